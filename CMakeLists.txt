@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.25)
+project(tfeventd VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Writes TensorBoard event files for training jobs")
+
+option(BUILD_TESTING "Build the tests and the benchmarks" ON)
+
+include(GNUInstallDirs)
+include(cmake/Compiler.cmake)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(Boost 1.74 CONFIG REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(CLI11 REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+
+add_subdirectory(proto)
+
+add_subdirectory(src/text)
+add_subdirectory(src/record)
+add_subdirectory(src/wire)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <tfeventd/error.h>
+#include <tfeventd/options.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+namespace tfeventd {
+
+// Seconds since 1970; without a value, the time of the call.
+using WallTime = std::optional<double>;
+
+// Logs to one run. Once a logging call has returned, its event survives the death of the job or of
+// the daemon. Any number of threads may call one writer, and a forked child may go on using it.
+// Failures throw Error and leave the writer usable.
+class TFEVENTD_API Writer {
+ public:
+  // A run under the daemon's log directory, such as "resnet/lr-0.1".
+  static Writer for_run(std::string_view name, Options options = {});
+
+  // Any directory of the user's.
+  static Writer for_directory(const std::filesystem::path& directory, Options options = {});
+
+  Writer(Writer&& other) noexcept;
+  Writer& operator=(Writer&& other) noexcept;
+
+  // Closes the writer; what close() would throw becomes a warning.
+  ~Writer();
+
+  // Logs one point, as a float32. While the daemon keeps up, this allocates nothing and makes no
+  // system call.
+  void scalar(std::string_view tag, double value, int64_t step, WallTime wall_time = {});
+
+  // The same, but logs nothing and returns false where scalar() might wait.
+  bool try_scalar(std::string_view tag, double value, int64_t step, WallTime wall_time = {});
+
+  // These take serialized messages, which the daemon checks. If it refuses one, there is a warning
+  // at once, and the next flush(), sync() or close() throws.
+  void summary(std::string_view serialized_summary, int64_t step, WallTime wall_time = {});
+  void event(std::string_view serialized_event);
+  void graph(std::string_view serialized_graph_def, WallTime wall_time = {});
+
+  // Writes a file under the run's folder, which appears whole or not at all. `next_piece` gives the
+  // contents piece by piece, each valid until it is called again, and an empty piece at the end.
+  void side_file(std::string_view path, const std::function<std::string_view()>& next_piece);
+
+  // Adds `text` to the end of a file under the run's folder, atomically, unless it is there
+  // already.
+  void append_to_side_file(std::string_view path, std::string_view text);
+
+  // Waits until everything logged so far is in the file.
+  void flush();
+
+  // Like flush() while the disk keeps up. Once a write has taken over 100 ms, or while the daemon
+  // is away, it returns false without waiting.
+  bool flush_unless_lagging();
+
+  // Waits until everything logged so far would survive a power cut.
+  void sync();
+
+  // Flushes and lets go of the run. The writer is closed even if this throws; closing twice is
+  // fine.
+  void close();
+
+  // How many events WhenFull::kDrop has dropped.
+  uint64_t dropped() const;
+
+  // Gives `message` to Options::on_warning, unless this writer has warned under `key` before.
+  void warn_once(std::string_view key, std::string_view message);
+
+ private:
+  class State;
+
+  explicit Writer(std::unique_ptr<State> state);
+  State& state() const;
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tfeventd

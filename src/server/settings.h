@@ -1,0 +1,35 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+
+namespace tfeventd::server {
+
+// What a daemon is configured with. Refusals name a limit by its key in the config file, which is
+// the member's name.
+struct Settings {
+  std::filesystem::path socket;
+  std::filesystem::path logdir;  // Absolute. If empty, the daemon takes only directories.
+
+  bool drop_when_full = false;
+
+  uint64_t max_event_bytes = uint64_t{128} << 20;   // 1 KiB to 1 GiB.
+  uint64_t queue_bytes = uint64_t{256} << 20;       // 1 MiB or more.
+  uint64_t max_backlog_bytes = uint64_t{64} << 20;  // 256 KiB to 4 GiB.
+  uint64_t max_run_name_bytes = 1024;               // At most 4,000.
+  uint64_t max_run_name_levels = 32;
+  uint64_t max_connections_per_user = 4096;
+  uint64_t max_open_runs_per_user = 100'000;  // At most 1,000,000.
+  uint64_t max_ring_bytes_per_user = uint64_t{4} << 30;
+  uint64_t max_open_files = 256;  // Event files kept open between writes.
+
+  uint64_t rotate_bytes = uint64_t{1} << 30;  // 1 KiB or more.
+  std::chrono::milliseconds sync_interval = std::chrono::seconds(5);
+  std::chrono::milliseconds drain_timeout = std::chrono::seconds(30);
+
+  // Exit after this long without a client; 0 for never.
+  std::chrono::milliseconds idle_exit{0};
+};
+
+}  // namespace tfeventd::server

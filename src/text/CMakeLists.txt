@@ -1,0 +1,1 @@
+tfeventd_library(text quote.cc utf8.cc)
