@@ -1,0 +1,20 @@
+# A project of its own, which uses the installed package:
+#
+#   cmake -S examples -B build/examples -DCMAKE_PREFIX_PATH=PREFIX && cmake --build build/examples
+cmake_minimum_required(VERSION 3.25)
+project(tfeventd_examples LANGUAGES CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+# The main project builds the examples too, so that they are linted.
+if(PROJECT_IS_TOP_LEVEL)
+  find_package(tfeventd REQUIRED)
+endif()
+
+function(example name)
+  add_executable(${name} ${name}.cc)
+  target_link_libraries(${name} PRIVATE tfeventd::client)
+endfunction()
+

@@ -1,0 +1,35 @@
+"""Event files as TensorBoard's own reader sees them. A path is a file or one run's folder."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from tensorboard.backend.event_processing.event_file_loader import RawEventFileLoader
+from tensorboard.compat.proto.event_pb2 import Event
+
+
+def event_files(folder: Path) -> list[Path]:
+    """In the order in which TensorBoard reads them; none if the folder is missing."""
+    return sorted(path for path in folder.glob("*tfevents*") if path.is_file())
+
+
+def read_records(path: Path) -> list[bytes]:
+    """Every record's payload, version records included."""
+    files = [path] if path.is_file() else event_files(path)
+    return [record for file in files for record in RawEventFileLoader(str(file)).Load()]
+
+
+def read_events(path: Path) -> list[Any]:
+    """Every Event but the version records."""
+    events = map(Event.FromString, read_records(path))
+    return [event for event in events if not event.HasField("file_version")]
+
+
+def read_scalars(path: Path) -> dict[str, list[tuple[int, float]]]:
+    """The (step, value) of every simple value, by tag."""
+    points = defaultdict(list)
+    for event in read_events(path):
+        for value in event.summary.value:
+            if value.HasField("simple_value"):
+                points[value.tag].append((event.step, value.simple_value))
+    return dict(points)

@@ -1,0 +1,23 @@
+"""The build tree installed under a prefix, and programs built against it as a user would."""
+
+import shutil
+from pathlib import Path
+
+from harness.build import BUILD, run
+
+
+def install(prefix: Path) -> None:
+    run("cmake", "--install", BUILD, "--prefix", prefix)
+
+
+def build_project(source: Path, prefix: Path, folder: Path) -> Path:
+    """Builds a copy of a CMake project, out of the checkout's reach. Returns its build folder."""
+    shutil.copytree(source, folder / "source")
+    build = folder / "build"
+    run(
+        *("cmake", "-S", folder / "source", "-B", build, "-G", "Ninja"),
+        f"-DCMAKE_PREFIX_PATH={prefix}",
+        "-DCMAKE_CXX_FLAGS=-Wall -Wextra -Werror",
+    )
+    run("cmake", "--build", build)
+    return build
