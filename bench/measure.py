@@ -1,0 +1,71 @@
+"""Measures each row beside its peers, in turns, and prints medians with their range."""
+
+import argparse
+import importlib
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+import table
+from trial import Row, Sample, Trial
+
+
+def all_rows() -> list[Row]:
+    modules = sorted(path.stem for path in (Path(__file__).parent / "rows").glob("[!_]*.py"))
+    return [row for name in modules for row in importlib.import_module(f"rows.{name}").ROWS]
+
+
+def one_trial(
+    contender: Callable[[Trial], Sample], options: argparse.Namespace
+) -> dict[str, float]:
+    with (
+        tempfile.TemporaryDirectory(prefix="tfeventd-bench-", dir=options.dir) as logdir,
+        closing(Trial(Path(logdir).resolve(), options.quick)) as trial,
+    ):
+        sample = contender(trial)
+        cpu = {table.CALLER_CPU: sample.cpu_seconds, table.DAEMON_CPU: trial.daemon_cpu_seconds()}
+        found = trial.events_in_files()
+    if found != sample.events:
+        raise SystemExit(f"{sample.events} events were logged, but the files hold {found}")
+    per_event = {name: seconds / found for name, seconds in cpu.items() if seconds and found}
+    return {**sample.figures, **per_event}
+
+
+def measure(row: Row, options: argparse.Namespace) -> table.Results:
+    results: dict[str, dict[str, list[float]]] = {
+        name: defaultdict(list) for name in row.contenders
+    }
+    order = list(row.contenders)
+    for _ in range(1 if options.quick else options.rounds):
+        for name in order:
+            for figure, value in one_trial(row.contenders[name], options).items():
+                results[name][figure].append(value)
+        # Whoever goes first meets another state of the caches.
+        order.append(order.pop(0))
+    return results
+
+
+def main() -> None:
+    rows = {row.name: row for row in all_rows()}
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"default: {' '.join(rows)}")
+    parser.add_argument("--quick", action="store_true", help="only check that each row works")
+    parser.add_argument("--rounds", type=int, default=5, help="turns for each contender")
+    parser.add_argument("--dir", help="a folder on the file system to measure (default: TMPDIR)")
+    options = parser.parse_args()
+    if unknown := [name for name in options.rows if name not in rows]:
+        parser.error(f"no row is called {unknown[0]}: choose from {', '.join(rows)}")
+    if options.rounds < 1:
+        parser.error("--rounds must be 1 or more")
+
+    if options.quick:
+        print("A quick pass: the figures mean nothing.\n")
+    print(table.HEADER)
+    for name in options.rows or rows:
+        print(*table.lines(rows[name], measure(rows[name], options)), sep="\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

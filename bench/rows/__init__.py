@@ -1,0 +1,1 @@
+"""Each module here lists rows of the benchmark in ROWS."""
