@@ -1,14 +1,19 @@
 #pragma once
 
+#include <tfeventd/embedding.h>
 #include <tfeventd/error.h>
+#include <tfeventd/graph.h>
 #include <tfeventd/options.h>
+#include <tfeventd/summary.h>
 
 #include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace tfeventd {
 
@@ -38,6 +43,52 @@ class TFEVENTD_API Writer {
 
   // The same, but logs nothing and returns false where scalar() might wait.
   bool try_scalar(std::string_view tag, double value, int64_t step, WallTime wall_time = {});
+
+  // Logs the summary's values as one event, and gives each of its warnings once.
+  void log(const Summary& values, int64_t step, WallTime wall_time = {});
+  void log(const Collection& collection, int64_t step, WallTime wall_time = {});
+
+  // Each of these builds the Summary of the same name and logs it. (The first is a template so
+  // that a last argument of {} means a wall time.)
+  template <class = void>
+  void scalar(std::string_view tag, double value, int64_t step, const Metadata& metadata) {
+    log(Summary::scalar(tag, value, metadata), step);
+  }
+  void scalar(std::string_view tag, const TensorView& value, int64_t step,
+              const Metadata& metadata = {});
+  void scalars(const std::vector<std::string>& tags, const TensorView& values, int64_t step);
+  void tensor(std::string_view tag, const TensorView& values, int64_t step,
+              const TensorOptions& options = {});
+  void histogram(std::string_view tag, const TensorView& values, int64_t step,
+                 const HistogramOptions& options = {});
+  void histogram_counts(std::string_view tag, const Histogram& histogram, int64_t step);
+  void image(std::string_view tag, const TensorView& pixels, int64_t step,
+             const ImageOptions& options = {});
+  void encoded_image(std::string_view tag, std::string_view file, int64_t step,
+                     const ImageOptions& options = {});
+  void audio(std::string_view tag, const TensorView& samples, int sample_rate, int64_t step,
+             const AudioOptions& options = {});
+  void text(std::string_view tag, std::string_view text, int64_t step,
+            const Metadata& metadata = {});
+  void table(std::string_view tag, const TensorView& cells, int64_t step,
+             const Metadata& metadata = {});
+  void pr_curve(std::string_view tag, const TensorView& labels, const TensorView& predictions,
+                int64_t step, const PrCurveOptions& options = {});
+  void pr_curve_counts(std::string_view tag, const PrCurve& curve, int64_t step);
+  void mesh(std::string_view tag, const TensorView& vertices, int64_t step,
+            const MeshOptions& options = {});
+  void custom_scalars(const Layout& layout);
+
+  // Gives this run its row in the HParams table, which later scalars update. Metric tags or a
+  // domain also fix the table's columns, as Summary::hparams_experiment() does.
+  void hparams(const std::vector<HParam>& hparams,
+               const std::vector<std::string>& metric_tags = {});
+
+  void graph(const Graph& graph, WallTime wall_time = {});
+
+  // [N, D] vectors for the projector, of any size. They go to STEP/TAG/ in the run's folder.
+  void embedding(std::string_view tag, const TensorView& vectors, int64_t step,
+                 const EmbeddingOptions& options = {});
 
   // These take serialized messages, which the daemon checks. If it refuses one, there is a warning
   // at once, and the next flush(), sync() or close() throws.

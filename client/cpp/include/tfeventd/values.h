@@ -1,0 +1,139 @@
+// What summaries hold: the types that a Reader gives, and that some builders take.
+#pragma once
+
+#include <tfeventd/error.h>
+#include <tfeventd/tensor_view.h>
+
+#include <cstdint>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace tfeventd {
+
+struct Metadata {
+  std::string display_name{};
+  std::string description{};          // Markdown.
+  std::vector<std::string> labels{};  // For readers; TensorBoard ignores them.
+
+  bool operator==(const Metadata&) const = default;
+};
+
+// An array that owns its elements.
+struct TFEVENTD_API Tensor {
+  DType dtype = DType::kFloat32;
+  Shape shape{};
+  std::string bytes{};                 // The elements, row-major, unless they are strings.
+  std::vector<std::string> strings{};  // The elements, if they are.
+
+  TensorView view() const;
+
+  // The elements, row-major. Throws if they are of another type.
+  template <Element T>
+  std::vector<T> values() const {
+    expect(dtype_of<T>());
+    if constexpr (std::is_same_v<T, std::string>) {
+      return strings;
+    } else {
+      std::vector<T> result(bytes.size() / sizeof(T));
+      for (size_t i = 0; i < result.size(); ++i) {
+        T element{};
+        bytes.copy(reinterpret_cast<char*>(&element), sizeof(T), i * sizeof(T));
+        result[i] = element;
+      }
+      return result;
+    }
+  }
+
+  bool operator==(const Tensor&) const = default;
+
+ private:
+  void expect(DType wanted) const;
+};
+
+struct Histogram {
+  double min = 0;
+  double max = 0;
+  double count = 0;
+  double sum = 0;
+  double sum_squares = 0;
+  std::vector<double> limits{};  // The upper edge of each bucket.
+  std::vector<double> counts{};
+
+  bool operator==(const Histogram&) const = default;
+};
+
+struct Image {
+  int width = 0;
+  int height = 0;
+  std::string encoded{};  // A PNG, JPEG or GIF file.
+
+  bool operator==(const Image&) const = default;
+};
+
+struct Audio {
+  double sample_rate = 0;
+  int channels = 0;
+  int64_t frames = 0;
+  std::string encoded{};  // A WAV file.
+
+  bool operator==(const Audio&) const = default;
+};
+
+// One entry of each vector for each threshold, from 0 to 1 in equal steps.
+struct PrCurve {
+  std::vector<float> true_positives{};
+  std::vector<float> false_positives{};
+  std::vector<float> true_negatives{};
+  std::vector<float> false_negatives{};
+  std::vector<float> precision{};
+  std::vector<float> recall{};
+
+  bool operator==(const PrCurve&) const = default;
+};
+
+// A number, a truth value, text, or nothing.
+struct HParamValue {
+  HParamValue() = default;
+  HParamValue(bool truth) : held(truth) {}
+  HParamValue(const char* text) : held(std::string(text)) {}
+  HParamValue(std::string text) : held(std::move(text)) {}
+  template <class T>
+    requires std::is_arithmetic_v<T>
+  HParamValue(T number) : held(static_cast<double>(number)) {}
+
+  bool operator==(const HParamValue&) const = default;
+
+  std::variant<std::monostate, double, bool, std::string> held;
+};
+
+struct HParam {
+  std::string name{};
+  HParamValue value{};
+  std::vector<HParamValue> domain{};  // The values that the dashboard offers as filters.
+
+  bool operator==(const HParam&) const = default;
+};
+
+// A chart of the Custom Scalars dashboard.
+struct Chart {
+  std::string title{};
+  std::vector<std::string> tags{};  // Regular expressions, for one line a matching tag.
+  bool margin = false;              // Instead, tags come in threes: value, lower and upper bound.
+
+  bool operator==(const Chart&) const = default;
+};
+
+struct Category {
+  std::string title{};
+  std::vector<Chart> charts{};
+  bool closed = false;
+
+  bool operator==(const Category&) const = default;
+};
+
+using Layout = std::vector<Category>;
+
+}  // namespace tfeventd
