@@ -21,6 +21,8 @@ add_subdirectory(src/text)
 add_subdirectory(src/record)
 add_subdirectory(src/wire)
 
+add_subdirectory(client/cli)
+
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)

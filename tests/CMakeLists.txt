@@ -16,3 +16,4 @@ function(tfeventd_test name)
 endfunction()
 
 add_subdirectory(record)
+add_subdirectory(cli)

@@ -1,0 +1,1 @@
+tfeventd_test(cli SOURCES scalar_decoder_test.cc LIBRARIES tfeventd_scalar_decoder tfeventd_proto)
