@@ -21,6 +21,7 @@ add_subdirectory(src/text)
 add_subdirectory(src/record)
 add_subdirectory(src/wire)
 
+add_subdirectory(daemon)
 add_subdirectory(client/cli)
 
 if(BUILD_TESTING)

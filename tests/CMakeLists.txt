@@ -17,3 +17,4 @@ endfunction()
 
 add_subdirectory(record)
 add_subdirectory(cli)
+add_subdirectory(daemon)

@@ -1,0 +1,108 @@
+#include "daemon/config_text.h"
+
+#include <fcntl.h>
+#include <iconv.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdint>
+#include <initializer_list>
+#include <stdexcept>
+#include <system_error>
+
+#include "text/quote.h"
+#include "text/utf8.h"
+#include "wire/fd.h"
+
+namespace tfeventd::daemon {
+namespace {
+
+constexpr size_t kMaxFileBytes = size_t{1} << 20;
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
+// A config starts with an ASCII character, so in UTF-16 a zero byte tells where no mark does.
+const char* utf16_encoding(std::string_view bytes) {
+  if (bytes.size() < 2) return nullptr;
+  if (bytes.starts_with("\xff\xfe") || bytes[1] == 0) return "UTF-16LE";
+  if (bytes.starts_with("\xfe\xff") || bytes[0] == 0) return "UTF-16BE";
+  return nullptr;
+}
+
+std::string to_utf8(std::string bytes, const char* encoding) {
+  std::string utf8(2 * bytes.size(), '\0');
+  char* in = bytes.data();
+  char* out = utf8.data();
+  size_t in_left = bytes.size();
+  size_t out_left = utf8.size();
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<intptr_t>(converter) != -1) {
+    iconv(converter, &in, &in_left, &out, &out_left);
+    iconv_close(converter);
+  }
+  utf8.resize(utf8.size() - out_left);
+  if (in_left > 0 || utf8.find('\0') != std::string::npos) {
+    throw std::invalid_argument("the file is neither UTF-8 nor UTF-16 text: save it as UTF-8");
+  }
+  return utf8;
+}
+
+bool holds_any(std::string_view line, std::initializer_list<std::string_view> pieces) {
+  return std::ranges::any_of(
+      pieces, [&](std::string_view piece) { return line.find(piece) != std::string_view::npos; });
+}
+
+}  // namespace
+
+std::string read_config_bytes(const std::filesystem::path& file) {
+  const std::string what = "cannot read the config file " + text::quote(file.native());
+  const wire::Fd fd(open(file.c_str(), O_RDONLY | O_CLOEXEC));
+  if (fd.get() < 0) throw std::system_error(errno, std::generic_category(), what);
+  std::string bytes;
+  char piece[4096];
+  while (const ssize_t count = read(fd.get(), piece, sizeof piece)) {
+    if (count < 0) throw std::system_error(errno, std::generic_category(), what);
+    bytes.append(piece, count);
+    if (bytes.size() > kMaxFileBytes) {
+      throw std::runtime_error(what + ": it is larger than " + text::bytes_in_words(kMaxFileBytes));
+    }
+  }
+  return bytes;
+}
+
+std::string clean_config_text(std::string_view bytes) {
+  const char* encoding = utf16_encoding(bytes);
+  const std::string utf8 = encoding ? to_utf8(std::string(bytes), encoding) : std::string(bytes);
+  std::string clean;
+  for (std::string_view rest = utf8; !rest.empty();) {
+    std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
+    rest.remove_prefix(line.size());
+    rest.remove_prefix(std::min<size_t>(rest.size(), rest.starts_with("\r\n") ? 2 : 1));
+    // Files that were joined have a mark in the middle.
+    while (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+    const size_t first = line.find_first_not_of(" \t");
+    if (first != std::string_view::npos && line[first] != '#') clean += line;
+    clean += '\n';
+  }
+  return clean;
+}
+
+std::string_view likely_mistake(std::string_view line) {
+  if (!text::is_utf8(line)) return "the line is not UTF-8: save the file as UTF-8";
+  if (holds_any(line, {"“", "”", "„", "‘", "’", "«", "»"})) {
+    return "the line has typographic quotes: use plain ones (\")";
+  }
+  if (holds_any(line, {"\u00a0", "\u2009", "\u200b", "\u202f", "\u3000", "\ufeff"})) {
+    return "the line has a no-break or invisible space: use plain spaces";
+  }
+  const size_t equals = line.find('=');
+  if (equals == std::string_view::npos) return "write key = value, or start a comment with #";
+  const std::string_view value = line.substr(equals + 1);
+  if (holds_any(value, {"\\"})) return "a backslash starts an escape: separate folders with /";
+  if (!holds_any(value, {"\"", "'"})) {
+    return "write a number like 4096 or 0.5, and put anything else in quotes, like \"128 MiB\"";
+  }
+  return {};
+}
+
+}  // namespace tfeventd::daemon
