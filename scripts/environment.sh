@@ -11,11 +11,12 @@ export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
 
 # build PRESET [TARGET...]
 build() {
-  local preset=$1
+  local preset=$1 options=()
   shift
-  if [[ ! -f $root/build/$preset/build.ninja ]]; then
-    cmake -S "$root" --preset "$preset"
+  if [[ $preset == release ]]; then
+    options=(-DTFEVENTD_PYTHON=ON "-DPython_EXECUTABLE=$venv/bin/python")
   fi
+  cmake -S "$root" --preset "$preset" --log-level=WARNING --no-warn-unused-cli "${options[@]}"
   cmake --build "$root/build/$preset" --parallel "$(nproc)" --target "${@:-all}"
 }
 
