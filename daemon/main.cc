@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
@@ -14,7 +15,17 @@
 namespace tfeventd::daemon {
 namespace {
 
+// Else a socket or an event file could get the number 2, and with it the log's lines.
+void occupy_standard_descriptors() {
+  int descriptor = 0;
+  do {
+    descriptor = open("/dev/null", O_RDWR);
+  } while (descriptor >= 0 && descriptor <= STDERR_FILENO);
+  close(descriptor);
+}
+
 int serve(const Config& config) {
+  occupy_standard_descriptors();
   server::tune_process();
   Log log(STDERR_FILENO, config.log_level);
   try {
