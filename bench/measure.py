@@ -9,6 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import table
+from publish import publish
 from trial import Row, Sample, Trial
 
 
@@ -29,6 +30,8 @@ def one_trial(
         found = trial.events_in_files()
     if found != sample.events:
         raise SystemExit(f"{sample.events} events were logged, but the files hold {found}")
+    if sample.cpu_seconds is None:
+        return dict(sample.figures)
     per_event = {name: seconds / found for name, seconds in cpu.items() if seconds and found}
     return {**sample.figures, **per_event}
 
@@ -53,18 +56,29 @@ def main() -> None:
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"default: {' '.join(rows)}")
     parser.add_argument("--quick", action="store_true", help="only check that each row works")
     parser.add_argument("--rounds", type=int, default=5, help="turns for each contender")
-    parser.add_argument("--dir", help="a folder on the file system to measure (default: TMPDIR)")
+    parser.add_argument(
+        "--dir", default=tempfile.gettempdir(), help="a folder on the file system to measure"
+    )
+    parser.add_argument(
+        "--publish", action="store_true", help="rewrite docs/benchmarks.md's figures"
+    )
     options = parser.parse_args()
     if unknown := [name for name in options.rows if name not in rows]:
         parser.error(f"no row is called {unknown[0]}: choose from {', '.join(rows)}")
     if options.rounds < 1:
         parser.error("--rounds must be 1 or more")
+    if options.publish and options.quick:
+        parser.error("a quick pass has no figures to publish")
 
     if options.quick:
         print("A quick pass: the figures mean nothing.\n")
     print(table.HEADER)
+    measured = []
     for name in options.rows or rows:
-        print(*table.lines(rows[name], measure(rows[name], options)), sep="\n", flush=True)
+        measured.append((rows[name], measure(rows[name], options)))
+        print(*table.lines(*measured[-1]), sep="\n", flush=True)
+    if options.publish:
+        publish(measured, options.rounds, options.dir)
 
 
 if __name__ == "__main__":

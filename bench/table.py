@@ -17,23 +17,21 @@ HEADER = (
 )
 
 
-def _number(value: float) -> str:
+def number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def _duration(seconds: float) -> str:
     for unit, size in (("ms", 1e-3), ("µs", 1e-6)):
         if seconds >= size:
-            return f"{_number(seconds / size)} {unit}"
-    return f"{_number(seconds * 1e9)} ns"
+            return f"{number(seconds / size)} {unit}"
+    return f"{number(seconds * 1e9)} ns"
 
 
 def _cpu(figures: Mapping[str, Sequence[float]]) -> str:
-    caller, daemon = (
-        _duration(median(figures[name])) if name in figures else "-"
-        for name in (CALLER_CPU, DAEMON_CPU)
+    return " + ".join(
+        _duration(median(figures[name])) for name in (CALLER_CPU, DAEMON_CPU) if name in figures
     )
-    return f"{caller} + {daemon}" if DAEMON_CPU in figures else caller
 
 
 def lead(ours: Sequence[float], theirs: Sequence[float], unit: str) -> float:
@@ -53,9 +51,9 @@ def lines(row: Row, results: Results) -> list[str]:
                 "" if table else row.work,
                 "" if index else contender,
                 name,
-                f"{_number(median(values))} {unit}",
-                f"{_number(min(values))} to {_number(max(values))}",
-                f"{_number(lead(ours[name], values, unit))}x" if compared else "",
+                f"{number(median(values))} {unit}",
+                f"{number(min(values))} to {number(max(values))}",
+                f"{number(lead(ours[name], values, unit))}x" if compared else "",
                 "" if index else _cpu(figures),
             )
             table.append(f"| {' | '.join(cells)} |")

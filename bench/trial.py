@@ -17,7 +17,7 @@ class Sample:
     figures: Mapping[str, float]
     # How many events the files under Trial.logdir must hold by now, version records aside.
     events: int
-    # The CPU time of all the caller's threads while it logged them; None if it spins in between.
+    # The CPU time of the caller's threads while it logged them; None where that means nothing.
     cpu_seconds: float | None = None
 
 
