@@ -19,6 +19,7 @@ add_subdirectory(proto)
 
 add_subdirectory(src/text)
 add_subdirectory(src/record)
+add_subdirectory(src/summary)
 add_subdirectory(src/wire)
 
 add_subdirectory(daemon)

@@ -111,6 +111,9 @@ class TFEVENTD_API Reader {
   // In order of first appearance.
   std::vector<std::string> tags() const;
 
+  // Every scalar tag, in that order, with the points that read() would give.
+  std::vector<std::pair<std::string, std::vector<Point<double>>>> scalars() const;
+
   // The points of one tag, without those that a resumed job abandoned. An unknown tag throws.
   template <class T>
   std::vector<Point<T>> read(std::string_view tag) const {
@@ -137,6 +140,7 @@ class TFEVENTD_API Reader {
  private:
   class Cursor;
 
+  Cursor& cursor() const;
   std::vector<std::vector<Value>> rows(const std::vector<std::string_view>& tags) const;
 
   std::unique_ptr<Cursor> cursor_;

@@ -1,0 +1,21 @@
+// Each of these stands beside its encoder, or in tensor_decoder.cc. They throw Malformed.
+#pragma once
+
+#include <tfeventd/graph.h>
+#include <tfeventd/values.h>
+
+#include <vector>
+
+#include "summary/message.h"
+
+namespace tfeventd::summary {
+
+Shape decode_shape(const Message& shape);
+Tensor decode_tensor(const Message& tensor);
+Layout decode_layout(const Message& layout);
+Graph decode_graph(const Message& graph_def);
+
+// A run's values, or an experiment's names and domains, from an HParamsPluginData.
+std::vector<HParam> decode_hparams(const Message& plugin_data);
+
+}  // namespace tfeventd::summary
