@@ -1,2 +1,21 @@
 tfeventd_library(scalar_decoder ${PROJECT_SOURCE_DIR}/src/summary/scalar_decoder.cc)
 target_include_directories(tfeventd_scalar_decoder SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+
+find_package(nlohmann_json REQUIRED)
+
+# What needs no daemon and no event file, so that tests can call it.
+tfeventd_library(
+  cli_text
+  report.cc
+  send/columns.cc
+  send/json_lines.cc
+  send/line_reader.cc
+  send/number_reader.cc
+  send/points.cc
+  send/row_reader.cc
+  send/table.cc
+  spreadsheet.cc
+  status_view.cc)
+target_include_directories(tfeventd_cli_text PUBLIC ${PROJECT_SOURCE_DIR}/client)
+target_link_libraries(tfeventd_cli_text PUBLIC nlohmann_json::nlohmann_json tfeventd_proto
+                                               tfeventd_record tfeventd_text)

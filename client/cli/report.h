@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <mutex>
+#include <ostream>
+#include <string>
+#include <string_view>
+
+namespace tfeventd::cli {
+
+// What the user is told beside a command's result: warnings, errors and, on a terminal, a line of
+// progress below them. Any thread may call it.
+class Report {
+ public:
+  Report(std::ostream& out, bool terminal) : out_(out), terminal_(terminal) {}
+  ~Report() { end_progress(); }
+
+  void warn(std::string_view message) { say("warning: ", message); }
+
+  // The command goes on, but will exit with status 1.
+  void error(std::string_view message);
+
+  bool failed() const;
+
+  void begin_progress(std::string_view activity, uint64_t total_bytes);
+  void advance(uint64_t bytes);
+  void end_progress();
+
+ private:
+  void say(std::string_view level, std::string_view message);
+  void erase_progress();
+
+  mutable std::mutex mutex_;
+  std::ostream& out_;
+  const bool terminal_;
+  bool failed_ = false;
+  std::string_view activity_;  // Empty while there is no progress to show.
+  uint64_t total_bytes_ = 0;
+  uint64_t done_bytes_ = 0;
+  bool drawn_ = false;
+  std::chrono::steady_clock::time_point next_draw_;
+};
+
+// "1 run", "2 runs".
+std::string counted(uint64_t count, std::string_view noun);
+
+// "512 B", "1.5 MiB".
+std::string rounded_bytes(uint64_t bytes);
+
+}  // namespace tfeventd::cli

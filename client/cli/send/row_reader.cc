@@ -1,0 +1,134 @@
+#include "cli/send/row_reader.h"
+
+#include <charconv>
+#include <cmath>
+
+#include "cli/send/line_reader.h"
+#include "text/quote.h"
+#include "text/utf8.h"
+
+namespace tfeventd::cli {
+namespace {
+
+constexpr double kImplausibleSeconds = 1e11;  // Past the year 5000.
+
+void check_encoding(std::string_view name) {
+  if (!text::is_utf8(name)) {
+    throw BadLine(text::quote(name) + " is not UTF-8: save the file as UTF-8, or use iconv");
+  }
+}
+
+}  // namespace
+
+void RowReader::set_names(std::vector<std::string> names) {
+  if (names.empty() || names != columns_.names)
+    columns_ = columns_named(std::move(names), options_);
+}
+
+void RowReader::study(const std::vector<Cell>& row) {
+  for (size_t i = 0; i < row.size(); ++i) {
+    if (i != columns_.run && i != columns_.tag && !row[i].typed) {
+      numbers_.study(trimmed(row[i].text));
+    }
+  }
+}
+
+void RowReader::read(const std::vector<Cell>& row, uint64_t line) {
+  if (!numbers_.has_evidence()) study(row);
+  Point point{.run = ".", .step = step_in(row[columns_.step], line)};
+  if (columns_.wall_time) point.wall_time = wall_time_in(row[*columns_.wall_time], line);
+  if (columns_.run && !row[*columns_.run].text.empty()) point.run = row[*columns_.run].text;
+  check_encoding(point.run);
+  for (const Columns::Series& series : columns_.series) {
+    point.tag = columns_.tag ? row[*columns_.tag].text : series.tag;
+    try {
+      read_value(row[series.column], point, line);
+    } catch (const BadLine& failure) {
+      report_.error(line, failure.what());
+    }
+  }
+  for (const size_t column : columns_.unused) {
+    if (row[column].text.empty()) continue;
+    const std::string& name = columns_.names[column];
+    const std::string which = name.empty() ? std::to_string(column + 1) : text::quote(name);
+    warn_once("column " + which, line,
+              "column " + which + " is not logged: " +
+                  (name.empty() ? "it has no name" : "the values are in the column \"value\""));
+  }
+}
+
+std::optional<double> RowReader::number_in(const Cell& cell) {
+  return cell.typed ? plain_number(cell.text) : numbers_.read(trimmed(cell.text));
+}
+
+int64_t RowReader::step_in(const Cell& cell, uint64_t line) {
+  const std::string_view digits = trimmed(cell.text);
+  if (digits.empty()) throw BadLine("the step is empty");
+  int64_t step = 0;
+  const auto [end, failure] = std::from_chars(digits.data(), digits.data() + digits.size(), step);
+  if (failure == std::errc() && end == digits.data() + digits.size()) return step;
+  const std::optional<double> number = number_in(cell);
+  if (!number) throw BadLine("the step " + text::quote(digits) + " is not a number");
+  if (!(std::abs(*number) < 0x1p63)) {
+    throw BadLine("the step " + text::quote(digits) + " is not a 64-bit integer");
+  }
+  if (*number != std::trunc(*number)) {
+    warn_once("step", line, "steps such as " + text::quote(digits) + " lose their fraction");
+  }
+  return static_cast<int64_t>(*number);
+}
+
+std::optional<double> RowReader::wall_time_in(const Cell& cell, uint64_t line) {
+  if (means_missing(trimmed(cell.text))) return std::nullopt;
+  const std::optional<double> seconds = number_in(cell);
+  if (!seconds || !std::isfinite(*seconds)) {
+    throw BadLine("the wall time " + text::quote(cell.text) + " is not in seconds since 1970");
+  }
+  if (*seconds > kImplausibleSeconds) {
+    warn_once("wall time", line,
+              "the wall time " + text::quote(cell.text) +
+                  " is logged as seconds since 1970, but looks like milliseconds or less");
+  }
+  return seconds;
+}
+
+// A column that never holds a number, such as one of remarks, is no mistake in any one line. Text
+// in a column that holds numbers, before or after it, is.
+void RowReader::read_value(const Cell& cell, Point point, uint64_t line) {
+  const std::string_view text = trimmed(cell.text);
+  if (means_missing(text)) return;
+  std::optional<double> number = number_in(cell);
+  if (!number && equal_in_any_case(text, "true")) number = 1;
+  if (!number && equal_in_any_case(text, "false")) number = 0;
+  const bool known = numeric_tags_.contains(point.tag);
+  if (!number) {
+    const std::string cause =
+        text::quote(text) + " for " + text::quote(point.tag) + " is not a number";
+    if (known || columns_.tag) throw BadLine(cause);
+    if (text_lines_.emplace(point.tag, line).second) {
+      report_.warn(line, cause + "; text is not logged");
+    }
+    return;
+  }
+  if (!known) {
+    if (point.tag.empty()) throw BadLine("the tag is empty");
+    check_encoding(point.tag);
+    numeric_tags_.emplace(point.tag);
+    if (const auto earlier = text_lines_.find(point.tag); earlier != text_lines_.end()) {
+      report_.error(earlier->second, text::quote(point.tag) + " has no number before line " +
+                                         std::to_string(line) + ", only text");
+    }
+  }
+  if (std::isfinite(*number) && std::isinf(static_cast<float>(*number))) {
+    warn_once("range", line, "values such as " + text::quote(text) + " are infinite as float32");
+  }
+  point.value = *number;
+  sink_(point);
+  ++points_;
+}
+
+void RowReader::warn_once(const std::string& key, uint64_t line, const std::string& message) {
+  if (warned_.insert(key).second) report_.warn(line, message);
+}
+
+}  // namespace tfeventd::cli

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "cli/send/columns.h"
+#include "cli/send/line_report.h"
+#include "cli/send/number_reader.h"
+#include "cli/send/points.h"
+
+namespace tfeventd::cli {
+
+struct Cell {
+  std::string text;
+  bool typed = false;  // A JSON number, whose spelling is in no doubt.
+};
+
+// Turns rows into points, whichever format they came in.
+class RowReader {
+ public:
+  RowReader(const ReadingOptions& options, const PointSink& sink, const LineReport& report)
+      : options_(options), sink_(sink), report_(report), numbers_(options.decimal) {}
+
+  const ReadingOptions& options() const { return options_; }
+  const Columns& columns() const { return columns_; }
+  NumberReader& numbers() { return numbers_; }
+
+  // For the rows that follow. Throws BadLine.
+  void set_names(std::vector<std::string> names);
+
+  // Learns the decimal mark from a row without reading it.
+  void study(const std::vector<Cell>& row);
+
+  // `row` has a cell for each name. A bad value is reported and costs only itself; a bad step or
+  // time throws BadLine.
+  void read(const std::vector<Cell>& row, uint64_t line);
+
+  uint64_t points() const { return points_; }
+  bool skipped_text() const { return !text_lines_.empty(); }
+
+ private:
+  std::optional<double> number_in(const Cell& cell);
+  int64_t step_in(const Cell& cell, uint64_t line);
+  std::optional<double> wall_time_in(const Cell& cell, uint64_t line);
+  void read_value(const Cell& cell, Point point, uint64_t line);
+  void warn_once(const std::string& key, uint64_t line, const std::string& message);
+
+  const ReadingOptions& options_;
+  const PointSink& sink_;
+  const LineReport& report_;
+  NumberReader numbers_;
+  Columns columns_;
+  uint64_t points_ = 0;
+  std::set<std::string, std::less<>> numeric_tags_;
+  // The columns that have held only text so far, with the first line that had some.
+  std::map<std::string, uint64_t, std::less<>> text_lines_;
+  std::set<std::string> warned_;
+};
+
+}  // namespace tfeventd::cli

@@ -1,0 +1,157 @@
+#include "cli/send/table.h"
+
+#include <algorithm>
+
+#include "cli/spreadsheet.h"
+
+namespace tfeventd::cli {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+constexpr std::string_view kSeparators = ",;\t";
+
+// How far a quoted cell may reach, so that a stray quote holds back only so many lines.
+constexpr size_t kMaxJoinedLines = 20;
+
+enum class Split { kWhole, kOpenQuote, kTextAfterQuote };
+
+// Spaces around a cell are dropped unless they are inside its quotes.
+Split split(std::string_view text, char separator, std::vector<Cell>& cells) {
+  cells.clear();
+  for (;;) {
+    std::string& cell = cells.emplace_back().text;
+    text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+    const bool quoted = text.starts_with('"');
+    while (text.starts_with('"')) {
+      const size_t close = text.find('"', 1);
+      if (close == npos) return Split::kOpenQuote;
+      cell += text.substr(1, close - 1);
+      text.remove_prefix(close + 1);
+      if (text.starts_with('"')) cell += '"';
+    }
+    const size_t end = text.find(separator);
+    const std::string_view bare = trimmed(text.substr(0, end));
+    if (quoted && !bare.empty()) return Split::kTextAfterQuote;
+    cell += bare;
+    if (end == npos) return Split::kWhole;
+    text.remove_prefix(end + 1);
+  }
+}
+
+bool is_empty(const Cell& cell) {
+  return cell.text.empty();
+}
+
+bool is_number(const Cell& cell) {
+  return plain_number(cell.text).has_value();
+}
+
+bool is_blank(std::string_view line) {
+  return trimmed(line).find_first_not_of(",;\t ") == npos;
+}
+
+}  // namespace
+
+bool TableReader::take_header(const Line& line) {
+  Line header = line;
+  if (header.text.starts_with("# ")) header.text.erase(0, 2);  // As NumPy's savetxt writes it.
+  const bool first = rows_.columns().names.empty();
+  std::vector<std::string> best;
+  for (const char separator : kSeparators) {
+    if (!split_joining_lines(header, separator)) continue;
+    std::vector<std::string> names;
+    for (const Cell& cell : cells_) names.emplace_back(without_formula_guard(cell.text));
+    // Further down, a line with numbers is a bad row that happens to hold the word "step".
+    const bool plausible = first || std::ranges::none_of(cells_, is_number);
+    if (plausible && names.size() > best.size() && has_step_column(names, rows_.options()) &&
+        std::ranges::count_if(cells_, std::not_fn(is_empty)) >= 2) {
+      best = std::move(names);
+      separator_ = separator;
+      if (!joined_.empty()) break;
+    }
+    put_back_joined();
+  }
+  if (best.empty()) return false;
+  try {
+    rows_.set_names(std::move(best));
+  } catch (const BadLine& failure) {
+    report_.fail(line.number, failure.what());
+  }
+  rows_.numbers().set_usual_mark(separator_ == ';' ? ',' : '.');
+  if (!rows_.numbers().has_evidence()) study_rows_ahead();
+  return true;
+}
+
+void TableReader::read_rows() {
+  while (const std::optional<Line> line = lines_.next()) {
+    if (is_blank(line->text)) continue;
+    try {
+      read_row(*line);
+    } catch (const BadLine& failure) {
+      if (is_remark(line->text)) continue;
+      // Appending to a table often repeats its header, with more columns.
+      if (!take_header(*line)) report_.error(line->number, failure.what());
+    }
+  }
+}
+
+// If the quotes do not work out, only `line` is used up.
+bool TableReader::split_joining_lines(const Line& line, char separator) {
+  joined_.clear();
+  Split result = split(line.text, separator, cells_);
+  for (std::string text; result == Split::kOpenQuote && joined_.size() < kMaxJoinedLines;) {
+    std::optional<Line> next = lines_.next();
+    if (!next) break;
+    if (joined_.empty()) text = line.text;
+    result = split(text.append(next->break_before).append(next->text), separator, cells_);
+    joined_.push_back(std::move(*next));
+  }
+  if (result != Split::kWhole) put_back_joined();
+  return result == Split::kWhole;
+}
+
+void TableReader::put_back_joined() {
+  for (; !joined_.empty(); joined_.pop_back()) lines_.put_back(std::move(joined_.back()));
+}
+
+// A number in doubt is often settled by a later row. Waiting for one would hold up a pipe.
+void TableReader::study_rows_ahead() {
+  std::string_view text = lines_.ahead();
+  for (size_t end = 0; (end = text.find_first_of("\r\n")) != npos; text.remove_prefix(end + 1)) {
+    if (split(text.substr(0, end), separator_, cells_) == Split::kWhole) rows_.study(cells_);
+  }
+}
+
+void TableReader::read_row(const Line& line) {
+  if (!split_joining_lines(line, separator_)) {
+    throw BadLine("a quoted cell does not end at a separator: write a quote inside one as \"\"");
+  }
+  if (std::ranges::all_of(cells_, is_empty)) return;
+  const Columns& columns = rows_.columns();
+  const size_t width = columns.names.size();
+  while (cells_.size() > width && is_empty(cells_.back())) cells_.pop_back();
+  const size_t filled = cells_.size();
+  const auto mismatch = [&] {
+    return "the row has " + counted(filled, "cell") + " but the header " + std::to_string(width);
+  };
+  if (filled > width) {
+    put_back_joined();
+    throw BadLine(mismatch() + (separator_ == ',' ? ": quote cells that hold a comma" : ""));
+  }
+  cells_.resize(width);
+  for (const std::optional<size_t> column : {columns.run, columns.tag}) {
+    if (column) cells_[*column].text = std::string(without_formula_guard(cells_[*column].text));
+  }
+  rows_.read(cells_, line.number);
+  if (filled < width && !columns.names[filled].empty() &&
+      !std::exchange(warned_of_short_row_, true)) {
+    report_.warn(line.number, mismatch() + "; such rows are taken to end in empty cells");
+  }
+}
+
+bool holds_only_numbers(std::string_view line) {
+  return line.find_first_of(kSeparators) != npos && !is_blank(line) &&
+         line.find_first_not_of("0123456789.,;\t +-eE\"") == npos;
+}
+
+}  // namespace tfeventd::cli
