@@ -3,6 +3,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <functional>
 #include <map>
@@ -52,9 +53,14 @@ std::string_view string_of(const toml::node& node) {
   return node.as_string()->get();
 }
 
-// NaN, which is within no range, if the node is no number.
+// A number, in quotes or not; else NaN, which is within no range.
 double number_of(const toml::node& node) {
-  return node.is_number() ? node.value_or(std::nan("")) : std::nan("");
+  double number = std::nan("");
+  if (node.is_number()) return node.value_or(number);
+  if (!node.is_string()) return number;
+  const std::string& words = node.as_string()->get();
+  const char* const end = words.data() + words.size();
+  return std::from_chars(words.data(), end, number).ptr == end ? number : std::nan("");
 }
 
 bool is_whole_within(double number, uint64_t least, uint64_t most) {

@@ -52,7 +52,12 @@ double parse_size(std::string_view words) {
       {"gib", 0x1p30},
       {"tib", 0x1p40},
   });
-  const std::string lower = lower_case(words);
+  std::string lower = lower_case(words);
+  // A size copied from a web page has a no-break space before its unit.
+  for (std::string_view space : {"\u00a0", "\u202f"}) {
+    if (const size_t at = lower.find(space); at != std::string::npos)
+      lower.replace(at, space.size(), " ");
+  }
   const char* const end = lower.data() + lower.size();
   const char* const start = std::find_if(lower.data(), end, [](char c) { return c != ' '; });
   double number = 0;

@@ -16,7 +16,7 @@ build() {
   if [[ $preset == release ]]; then
     options=(-DTFEVENTD_PYTHON=ON "-DPython_EXECUTABLE=$venv/bin/python")
   fi
-  cmake -S "$root" --preset "$preset" --log-level=WARNING --no-warn-unused-cli "${options[@]}"
+  cmake -S "$root" --preset "$preset" --log-level=WARNING "${options[@]}"
   cmake --build "$root/build/$preset" --parallel "$(nproc)" --target "${@:-all}"
 }
 

@@ -79,11 +79,16 @@ TEST(Config, SizesTakeUnits) {
   const std::pair<std::string, uint64_t> cases[] = {
       {"4096", 4096},           {"1e9", 1'000'000'000},    {"'4096'", 4096},
       {"'128MiB'", 128U << 20}, {"' 1.5 gib '", 3U << 29}, {"'2 MB'", 2'000'000},
-      {"'0.1 MiB'", 104'858},   {"'1 TiB'", 1ULL << 40},
+      {"'0.1 MiB'", 104'858},   {"'1 TiB'", 1ULL << 40},   {"'2\u00a0KiB'", 2048},
   };
   for (const auto& [value, bytes] : cases) {
     EXPECT_EQ(parse("rotate_bytes = " + value).server.rotate_bytes, bytes) << value;
   }
+}
+
+TEST(Config, ANumberMayBeInQuotes) {
+  EXPECT_EQ(parse("max_open_files = '20000'").server.max_open_files, 20'000U);
+  EXPECT_EQ(parse("sync_interval_seconds = '2.5'").server.sync_interval, 2500ms);
 }
 
 TEST(Config, PathsStartFromTheFileOrFromHome) {
