@@ -59,7 +59,7 @@ double parse_size(std::string_view words) {
       lower.replace(at, space.size(), " ");
   }
   const char* const end = lower.data() + lower.size();
-  const char* const start = std::find_if(lower.data(), end, [](char c) { return c != ' '; });
+  const char* const start = std::find_if(lower.c_str(), end, [](char c) { return c != ' '; });
   double number = 0;
   const auto [rest, error] = std::from_chars(start, end, number);
   std::string unit(rest, end);
