@@ -193,6 +193,8 @@ TEST(Send, ANumberInDoubtIsSettledByTheOptionOrTheOtherNumbers) {
   EXPECT_THAT(clean_points("step;a\n1;1.234\n2;0,5\n"), ElementsAre("a 1 1234", "a 2 0.5"));
   EXPECT_THAT(clean_points("step;a\n1;1.234\n", {.decimal = ","}), ElementsAre("a 1 1234"));
   EXPECT_THAT(clean_points("step;a\n1;1.234\n", {.decimal = "."}), ElementsAre("a 1 1.234"));
+  EXPECT_THAT(clean_points("wall_time;step;a\n10.5;1;1,234\n11,5;2;1\n"),
+              ElementsAre("a 1 1.234@10.5", "a 2 1@11.5"));
   for (const char* input : {"step;a\n1;1.234\n", "step\ta\n1\t1,234\n"}) {
     EXPECT_THAT(read(input).points, IsEmpty());
     EXPECT_THAT(read(input).messages, HasSubstr("is ambiguous"));

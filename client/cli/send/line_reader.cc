@@ -62,7 +62,7 @@ std::optional<Line> LineReader::next() {
     const auto end = std::ranges::find_if(rest, [](char c) { return c == '\n' || c == '\r'; });
     const auto size = static_cast<size_t>(end - rest.begin());
     too_long = too_long || line.text.size() + size > kMaxLineBytes;
-    if (!too_long) line.text.append(rest.data(), size);
+    if (!too_long) line.text += rest.substr(0, size);
     if (end != rest.end()) last_break_ = *end == '\n' ? "\n" : "\r";
     begin_ += size + last_break_.size();
   }

@@ -27,7 +27,7 @@ void RowReader::set_names(std::vector<std::string> names) {
 
 void RowReader::study(const std::vector<Cell>& row) {
   for (size_t i = 0; i < row.size(); ++i) {
-    if (i != columns_.run && i != columns_.tag && !row[i].typed) {
+    if (i != columns_.run && i != columns_.tag && i != columns_.wall_time && !row[i].typed) {
       numbers_.study(trimmed(row[i].text));
     }
   }
@@ -80,7 +80,8 @@ int64_t RowReader::step_in(const Cell& cell, uint64_t line) {
 
 std::optional<double> RowReader::wall_time_in(const Cell& cell, uint64_t line) {
   if (means_missing(trimmed(cell.text))) return std::nullopt;
-  const std::optional<double> seconds = number_in(cell);
+  // A spreadsheet often leaves this column as it was typed, so it says nothing about the others.
+  const std::optional<double> seconds = NumberReader(".").read(trimmed(cell.text));
   if (!seconds || !std::isfinite(*seconds)) {
     throw BadLine("the wall time " + text::quote(cell.text) + " is not in seconds since 1970");
   }

@@ -60,6 +60,7 @@ bool TableReader::take_header(const Line& line) {
   for (const char separator : kSeparators) {
     if (!split_joining_lines(header, separator)) continue;
     std::vector<std::string> names;
+    names.reserve(cells_.size());
     for (const Cell& cell : cells_) names.emplace_back(without_formula_guard(cell.text));
     // Further down, a line with numbers is a bad row that happens to hold the word "step".
     const bool plausible = first || std::ranges::none_of(cells_, is_number);
