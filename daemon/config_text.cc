@@ -11,9 +11,9 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "os/fd.h"
 #include "text/quote.h"
 #include "text/utf8.h"
-#include "wire/fd.h"
 
 namespace tfeventd::daemon {
 namespace {
@@ -56,7 +56,7 @@ bool holds_any(std::string_view line, std::initializer_list<std::string_view> pi
 
 std::string read_config_bytes(const std::filesystem::path& file) {
   const std::string what = "cannot read the config file " + text::quote(file.native());
-  const wire::Fd fd(open(file.c_str(), O_RDONLY | O_CLOEXEC));
+  const os::Fd fd(open(file.c_str(), O_RDONLY | O_CLOEXEC));
   if (fd.get() < 0) throw std::system_error(errno, std::generic_category(), what);
   std::string bytes;
   char piece[4096];

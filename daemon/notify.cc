@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <system_error>
 
-#include "wire/fd.h"
+#include "os/fd.h"
 
 namespace tfeventd::daemon {
 
@@ -20,7 +20,7 @@ void notify_systemd(std::string_view state) {
   sockaddr_un address{.sun_family = AF_UNIX};
   const size_t length = std::string_view(path).copy(address.sun_path, sizeof address.sun_path);
   if (*path == '@') address.sun_path[0] = '\0';  // The abstract namespace.
-  const wire::Fd fd(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  const os::Fd fd(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   if (sendto(fd.get(), state.data(), state.size(), MSG_NOSIGNAL,
              reinterpret_cast<const sockaddr*>(&address),
              offsetof(sockaddr_un, sun_path) + length) < 0) {

@@ -9,9 +9,11 @@
 #include <string>
 #include <string_view>
 
-#include "wire/fd.h"
+#include "os/fd.h"
 
 namespace tfeventd::wire {
+
+using os::Fd;
 
 inline constexpr std::string_view kSystemSocket = "/run/tfeventd/tfeventd.sock";
 

@@ -12,7 +12,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "wire/fd.h"
+#include "os/fd.h"
 
 namespace tfeventd::daemon {
 namespace {
@@ -25,7 +25,7 @@ class LogToPipe : public testing::Test {
     std::array<int, 2> ends{};
     ASSERT_EQ(pipe2(ends.data(), O_CLOEXEC), 0);
     reader_.reset(fdopen(ends[0], "r"));
-    writer_ = wire::Fd(ends[1]);
+    writer_ = os::Fd(ends[1]);
   }
 
   std::string next_line() {
@@ -35,7 +35,7 @@ class LogToPipe : public testing::Test {
   }
 
   std::unique_ptr<FILE, int (*)(FILE*)> reader_{nullptr, std::fclose};
-  wire::Fd writer_;
+  os::Fd writer_;
 };
 
 TEST_F(LogToPipe, LinesBelowTheLevelAreLeftOut) {
@@ -86,7 +86,7 @@ TEST_F(LogToPipe, AFailedWriteKillsNothingAndIsReportedLater) {
   std::array<int, 2> broken{};
   ASSERT_EQ(pipe2(broken.data(), O_CLOEXEC), 0);
   close(broken[0]);
-  const wire::Fd output(broken[1]);
+  const os::Fd output(broken[1]);
   Log log(output.get(), LogLevel::kInfo);
   for (int i = 0; i < 2; ++i) {
     spdlog::info("into a pipe without a reader");

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-namespace tfeventd::wire {
+namespace tfeventd::os {
 
 // Owns one descriptor.
 class Fd {
@@ -30,4 +30,4 @@ class Fd {
   int fd_ = -1;
 };
 
-}  // namespace tfeventd::wire
+}  // namespace tfeventd::os

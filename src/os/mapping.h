@@ -1,0 +1,33 @@
+#pragma once
+
+#include <sys/mman.h>
+
+#include <cerrno>
+#include <cstddef>
+#include <system_error>
+
+#include "os/fd.h"
+
+namespace tfeventd::os {
+
+// Owns a shared, writable mapping of the start of a file.
+class Mapping {
+ public:
+  Mapping(const Fd& file, size_t size)
+      : data_(::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0)),
+        size_(size) {
+    if (data_ == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "mmap");
+  }
+  Mapping(const Mapping&) = delete;
+  Mapping& operator=(const Mapping&) = delete;
+  ~Mapping() { ::munmap(data_, size_); }
+
+  char* data() const { return static_cast<char*>(data_); }
+  size_t size() const { return size_; }
+
+ private:
+  void* data_;
+  size_t size_;
+};
+
+}  // namespace tfeventd::os

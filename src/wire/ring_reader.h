@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+#include <stdexcept>
+#include <string>
+
+#include "os/fd.h"
+#include "os/mapping.h"
+#include "wire/ring_layout.h"
+
+namespace tfeventd::wire {
+
+// The peer broke the ring's rules.
+class RingViolation : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// The daemon's end of a ring. It trusts nothing in it and throws RingViolation. Only the header is
+// mapped; frames are copied out with pread(), so a ring costs the daemon no memory of its own.
+// For the socket thread, but for what is marked.
+class RingReader {
+ public:
+  // Takes `file` only if it succeeds: closing a peer's descriptor of another kind could block.
+  explicit RingReader(os::Fd& file);
+
+  // The same for two descriptors of one ring.
+  uint64_t identity() const { return identity_; }
+  const os::Fd& descriptor() const { return file_; }
+
+  // Where the last daemon stopped. Within the ring's bounds, and otherwise only a hint.
+  const Progress& inherited() const { return inherited_; }
+
+  // The end of the published frames, for a reader that has got to `position`.
+  uint64_t published(uint64_t position) const;
+  void read(uint64_t position, std::span<char> into) const;
+
+  // The Open message that the client noted for a handle.
+  std::optional<std::string> describe_run(uint32_t handle) const;
+
+  // Asks for a Wake with the next frame. False if there is already something after `position`.
+  bool try_sleep(uint64_t position);
+  void wake() { header().asleep.store(0, std::memory_order_relaxed); }
+
+  // For the one thread that writes this ring's events. Releases what lies before its position.
+  void record(const Progress& progress);
+
+  // For any thread.
+  void set_lagging(bool lagging);
+
+  void set_out_of_quota(bool out) { header().out_of_quota.store(out, std::memory_order_relaxed); }
+  uint64_t dropped() const { return header().dropped.load(std::memory_order_relaxed); }
+  uint64_t memory_bytes() const;
+
+ private:
+  RingHeader& header() const { return *reinterpret_cast<RingHeader*>(memory_->data()); }
+  void read_file(uint64_t offset, std::span<char> into) const;
+
+  os::Fd file_;
+  RingShape shape_;  // Our own copy.
+  std::optional<os::Mapping> memory_;
+  uint64_t identity_ = 0;
+  Progress inherited_;
+  uint32_t current_progress_ = 0;
+};
+
+}  // namespace tfeventd::wire
