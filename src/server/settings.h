@@ -1,8 +1,11 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 
 namespace tfeventd::server {
 
@@ -11,6 +14,13 @@ namespace tfeventd::server {
 struct Settings {
   std::filesystem::path socket;
   std::filesystem::path logdir;  // Absolute. If empty, the daemon takes only directories.
+
+  // For files, folders and the socket. Server puts the process's here and clears that, since a
+  // job's directory gets the job's own.
+  mode_t umask = 022;
+
+  // Connecting needs write permission. Default: what the umask leaves.
+  std::optional<mode_t> socket_mode;
 
   bool drop_when_full = false;
 

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <unordered_map>
+
+#include "server/session.h"
+
+namespace tfeventd::server {
+
+// All sessions and their users' accounts: who gets in, and what status says. For the socket thread.
+class Clients {
+ public:
+  using Id = uint64_t;
+
+  Clients(const Settings& settings, store::Store& store);
+
+  // Null if the client was refused, which it has then been told. `socket` must outlive the session.
+  Session* admit(Id id, int socket, std::function<void()> notify);
+  void remove(Id id);
+
+  bool empty() const { return sessions_.empty(); }
+
+  // For about once a second. Returns the sessions that need a step.
+  std::vector<Id> tend();
+
+  void drain();
+  void abandon();
+
+  // How many events are unwritten, and why, for the log.
+  std::string describe_unwritten();
+
+  uint64_t queue_bytes();
+
+ private:
+  pb::Status status(const Peer& asking);
+
+  const Settings& settings_;
+  store::Store& store_;
+  const store::Clock::time_point started_ = store::Clock::now();
+  const uint64_t most_connections_;
+  SessionContext context_;
+  std::unordered_map<uid_t, Account> accounts_;
+  std::map<Id, std::unique_ptr<Session>> sessions_;
+  store::Clock::time_point last_refusal_logged_;
+};
+
+// The config's number, or fewer if the process may not open enough files.
+uint64_t open_event_files(const Settings& settings);
+
+}  // namespace tfeventd::server

@@ -1,0 +1,100 @@
+#include "server/listener.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <system_error>
+
+#include "store/folder_walk.h"
+#include "text/quote.h"
+#include "wire/socket.h"
+
+namespace tfeventd::server {
+namespace {
+
+[[noreturn]] void fail() {
+  throw std::system_error(errno, std::generic_category());
+}
+
+std::runtime_error already_running(const std::filesystem::path& path) {
+  return std::runtime_error("another daemon is already running on " + text::quote(path.native()) +
+                            ": stop it, or choose another socket with --socket");
+}
+
+}  // namespace
+
+Listener::Listener(const Settings& settings)
+    : path_(settings.socket), lock_path_(path_.native() + ".lock") {
+  const mode_t mode = settings.socket_mode.value_or(0666 & ~settings.umask);
+  try {
+    const sockaddr_un address = wire::socket_address(path_.native());
+    store::walk_to({std::filesystem::absolute(path_).parent_path(), "", settings.umask}, true);
+    take_lock();
+    remove_stale_socket();
+    socket_.reset(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    if (!socket_ ||
+        ::bind(socket_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
+        ::chmod(path_.c_str(), mode) != 0 || ::listen(socket_.get(), SOMAXCONN) != 0) {
+      fail();
+    }
+  } catch (const std::runtime_error& error) {
+    if (lock_) ::unlink(lock_path_.c_str());
+    if (dynamic_cast<const std::system_error*>(&error) == nullptr) throw;
+    throw std::runtime_error("cannot listen on " + text::quote(path_.native()) + ": " +
+                             error.what() + "; choose another socket with --socket");
+  }
+}
+
+Listener::~Listener() {
+  withdraw();
+}
+
+void Listener::withdraw() {
+  if (!lock_) return;
+  // If the folder was cleaned out, the names may be another daemon's by now.
+  struct stat held{};
+  if (::fstat(lock_.get(), &held) == 0 && held.st_nlink > 0) {
+    ::unlink(path_.c_str());
+    ::unlink(lock_path_.c_str());
+  }
+  lock_.reset();
+}
+
+void Listener::take_lock() {
+  while (!lock_) {
+    os::Fd file(::open(lock_path_.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
+    if (!file) fail();
+    if (::flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
+      if (errno == EWOULDBLOCK) throw already_running(path_);
+      fail();
+    }
+    // Its last holder may have removed it since we opened it.
+    struct stat held{};
+    if (::fstat(file.get(), &held) != 0) fail();
+    if (held.st_nlink > 0) lock_ = std::move(file);
+  }
+}
+
+void Listener::remove_stale_socket() const {
+  struct stat found{};
+  if (::lstat(path_.c_str(), &found) != 0) return;
+  if (!S_ISSOCK(found.st_mode)) {
+    throw std::runtime_error(
+        text::quote(path_.native()) +
+        " exists and is no socket: remove it, or choose another with --socket");
+  }
+  try {
+    wire::connect(wire::make_socket(), path_.native(), std::chrono::milliseconds(100));
+  } catch (const std::system_error& error) {
+    if (error.code() == std::errc::connection_refused) {
+      if (::unlink(path_.c_str()) != 0) fail();
+      return;
+    }
+    if (error.code() != std::errc::timed_out) throw;
+  }
+  throw already_running(path_);
+}
+
+}  // namespace tfeventd::server

@@ -1,0 +1,265 @@
+#include "server/server.h"
+
+#include <spdlog/spdlog.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <utility>
+// Boost 1.74's Asio uses <utility> without including it.
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
+
+#include "server/clients.h"
+#include "server/listener.h"
+#include "server/process.h"
+#include "text/quote.h"
+
+namespace tfeventd::server {
+namespace {
+
+namespace asio = boost::asio;
+using namespace std::chrono_literals;
+using asio::posix::stream_descriptor;
+using boost::system::error_code;
+using store::Clock;
+
+Settings with_process_umask(Settings settings) {
+  settings.umask = ::umask(0);
+  return settings;
+}
+
+}  // namespace
+
+// Waits for whatever the sessions wish, and for the clock. Handlers find their connection by its
+// id, so one that comes after the connection's end does nothing.
+class Server::Loop {
+ public:
+  Loop(Settings settings, store::Disk& disk)
+      : settings_(with_process_umask(std::move(settings))),
+        store_(disk,
+               {settings_.rotate_bytes, open_event_files(settings_), settings_.queue_bytes / 4}),
+        clients_(settings_, store_),
+        listener_(std::in_place, settings_),
+        accepting_(io_, ::fcntl(listener_->socket().get(), F_DUPFD_CLOEXEC, 0)) {}
+
+  ~Loop() {
+    // A client must not see its connection end while its ring's events may still be written.
+    clients_.abandon();
+    store_.threads().join();
+    ::umask(settings_.umask);
+  }
+
+  bool run() {
+    signals_.async_wait([this](const error_code& error, int) {
+      if (!error) begin_drain();
+    });
+    spdlog::info("listening on {}; runs go to {}", text::quote(settings_.socket.native()),
+                 text::quote(settings_.logdir.native()));
+    accept();
+    tick();
+    io_.run();
+    return drained_;
+  }
+
+  void stop() {
+    asio::post(io_, [this] { begin_drain(); });
+  }
+
+ private:
+  struct Connection {
+    stream_descriptor socket;
+    Session* session = nullptr;
+    // What has been asked of Asio and has not happened yet.
+    bool awaits_turn = false;
+    bool awaits_poll = false;
+    bool awaits_readable = false;
+    bool awaits_writable = false;
+  };
+
+  // False if there is no one left to accept, or no descriptor to do it with.
+  bool accept_one() {
+    const int socket = ::accept4(accepting_.native_handle(), nullptr, nullptr, SOCK_CLOEXEC);
+    if (socket < 0) return errno == EINTR || errno == ECONNABORTED;
+    const Clients::Id id = ++last_id_;
+    Connection connection{stream_descriptor(io_, socket)};
+    connection.session =
+        clients_.admit(id, socket, [this, id] { asio::post(io_, [this, id] { step(id); }); });
+    if (connection.session == nullptr) return true;
+    connections_.emplace(id, std::move(connection));
+    step(id);
+    return true;
+  }
+
+  void accept() {
+    accepting_.async_wait(stream_descriptor::wait_read, [this](const error_code& error) {
+      if (error || !listener_) return;
+      if (accept_one() || errno == EAGAIN) return accept();
+      spdlog::warn("cannot accept a client: {}", std::generic_category().message(errno));
+      accept_paused_ = true;
+    });
+  }
+
+  void step(Clients::Id id, bool Connection::* awaited = nullptr) {
+    const auto found = connections_.find(id);
+    if (found == connections_.end()) return;
+    Connection& connection = found->second;
+    if (awaited != nullptr) connection.*awaited = false;
+
+    const Session::Wishes wishes =
+        connection.session->step(awaited == &Connection::awaits_readable);
+    if (wishes.bytes_read > 0) {
+      bytes_since_poll_ += wishes.bytes_read;
+      last_ring_data_ = Clock::now();
+    }
+    if (wishes.finished) {
+      clients_.remove(id);
+      connections_.erase(found);
+      last_client_left_ = Clock::now();
+      return;
+    }
+
+    const auto ask = [&](bool wished, bool Connection::* flag) {
+      return wished && !std::exchange(connection.*flag, true);
+    };
+    if (ask(wishes.turn, &Connection::awaits_turn)) {
+      asio::post(io_, [this, id] { step(id, &Connection::awaits_turn); });
+    }
+    for (const bool reading : {true, false}) {
+      const auto flag = reading ? &Connection::awaits_readable : &Connection::awaits_writable;
+      if (!ask(reading ? wishes.readable : wishes.writable, flag)) continue;
+      connection.socket.async_wait(
+          reading ? stream_descriptor::wait_read : stream_descriptor::wait_write,
+          [this, id, flag](const error_code&) { step(id, flag); });
+    }
+    if (ask(wishes.poll, &Connection::awaits_poll)) polled_.push_back(id);
+    if (!polled_.empty()) schedule_poll();
+  }
+
+  // One timer serves all rings. It is quick during a flood, to keep the rings small and in the
+  // cache.
+  void schedule_poll() {
+    const auto now = Clock::now();
+    const auto delay = bytes_since_poll_ >= (64 << 10) ? 1ms
+                       : now - last_ring_data_ < 500ms ? 4ms
+                                                       : 12ms;
+    if (poll_is_set_ && poll_timer_.expiry() <= now + delay) return;
+    poll_is_set_ = true;
+    poll_timer_.expires_at(now + delay);
+    poll_timer_.async_wait([this](const error_code& error) {
+      if (error) return;
+      bytes_since_poll_ = 0;
+      for (const Clients::Id id : std::exchange(polled_, {})) step(id, &Connection::awaits_poll);
+      poll_is_set_ = false;
+      if (!polled_.empty()) schedule_poll();
+    });
+  }
+
+  void tick() {
+    const auto now = Clock::now();
+    if (now >= next_sync_ || (!listener_ && clients_.empty())) {
+      store_.start_syncs();
+      next_sync_ = now + settings_.sync_interval;
+    }
+    if (now >= next_tending_) {
+      next_tending_ = now + 1s;
+      tend();
+    }
+    if (listener_ && settings_.idle_exit > 0ms && clients_.empty() &&
+        now - last_client_left_ >= settings_.idle_exit) {
+      return begin_drain();
+    }
+    if (!listener_ && drain_is_over(now)) return io_.stop();
+
+    tick_timer_.expires_at(listener_ ? std::min(next_sync_, next_tending_) : now + 5ms);
+    tick_timer_.async_wait([this](const error_code& error) {
+      if (!error) tick();
+    });
+  }
+
+  void tend() {
+    store_.tend();
+    for (const Clients::Id id : clients_.tend()) step(id);
+    if (listener_ && std::exchange(accept_paused_, false)) accept();
+
+    // Once after each burst of work: its batches are gone when they have been synced.
+    const uint64_t progress = store_.progress() + last_id_ + connections_.size();
+    if (std::exchange(progress_when_tended_, progress) == progress &&
+        std::exchange(progress_when_trimmed_, progress) != progress) {
+      release_free_memory();
+    }
+  }
+
+  void begin_drain() {
+    if (!listener_) return;
+    spdlog::info("stopping: writing what has been accepted");
+    listener_->withdraw();
+    while (accept_one()) {
+    }
+    accepting_.close();
+    listener_.reset();
+    clients_.drain();
+    for (const auto& entry : connections_) asio::post(io_, [this, id = entry.first] { step(id); });
+    store_.start_syncs();
+    last_drain_progress_ = Clock::now();
+    tick();
+  }
+
+  bool drain_is_over(Clock::time_point now) {
+    drained_ = clients_.empty() && store_.unsynced_runs() == 0;
+    if (drained_) return true;
+    const uint64_t progress = store_.progress() - connections_.size();
+    if (std::exchange(drain_progress_, progress) != progress) last_drain_progress_ = now;
+    if (now - last_drain_progress_ < settings_.drain_timeout) return false;
+    spdlog::error("giving up after {:g} s without progress: {}",
+                  std::chrono::duration<double>(settings_.drain_timeout).count(),
+                  clients_.describe_unwritten());
+    return true;
+  }
+
+  const Settings settings_;
+  store::Store store_;
+  asio::io_context io_{1};
+  std::unordered_map<Clients::Id, Connection> connections_;
+  Clients clients_;
+  asio::signal_set signals_{io_, SIGTERM,
+                            SIGINT};  // Before the socket tells anyone that we are up.
+  std::optional<Listener> listener_;  // Gone once the drain has begun.
+  stream_descriptor accepting_;
+  bool accept_paused_ = false;
+  Clients::Id last_id_ = 0;
+
+  asio::steady_timer poll_timer_{io_};
+  std::vector<Clients::Id> polled_;
+  bool poll_is_set_ = false;
+  uint64_t bytes_since_poll_ = 0;
+  Clock::time_point last_ring_data_;
+
+  asio::steady_timer tick_timer_{io_};
+  Clock::time_point next_tending_ = Clock::now();
+  Clock::time_point next_sync_ = next_tending_;
+  Clock::time_point last_client_left_ = next_tending_;
+  uint64_t progress_when_tended_ = 0;
+  uint64_t progress_when_trimmed_ = 0;
+
+  uint64_t drain_progress_ = 0;
+  Clock::time_point last_drain_progress_;
+  bool drained_ = false;
+};
+
+Server::Server(Settings settings, store::Disk& disk)
+    : loop_(std::make_unique<Loop>(std::move(settings), disk)) {}
+
+Server::~Server() = default;
+
+bool Server::run() {
+  return loop_->run();
+}
+
+void Server::stop() {
+  loop_->stop();
+}
+
+}  // namespace tfeventd::server

@@ -1,0 +1,116 @@
+#include "store/event_file.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <protozero/pbf_writer.hpp>
+#include <system_error>
+#include <utility>
+
+#include "record/record_reader.h"
+#include "store/file_name.h"
+
+namespace tfeventd::store {
+namespace {
+
+using std::chrono::system_clock;
+
+std::string version_record() {
+  enum : uint32_t { kWallTime = 1, kFileVersion = 3 };
+  std::string event;
+  protozero::pbf_writer fields(event);
+  fields.add_double(kWallTime,
+                    std::chrono::duration<double>(system_clock::now().time_since_epoch()).count());
+  fields.add_string(kFileVersion, "brain.Event:2");
+  std::string bytes;
+  record::append(bytes, event);
+  return bytes;
+}
+
+}  // namespace
+
+EventFile::EventFile(Disk& disk, OpenFileSlots& slots, Folder folder, std::string_view suffix)
+    : disk_(disk), slots_(slots), folder_(std::move(folder)), last_write_(system_clock::now()) {
+  name_ = latest_event_file(disk_.list(folder_));
+  for (int attempt = 0; !file_; ++attempt) {
+    name_ = next_file_name(name_, system_clock::to_time_t(last_write_), host_name(), suffix);
+    try {
+      file_ = disk_.open(folder_, name_, Disk::Mode::kCreate);
+    } catch (const std::system_error& error) {
+      // Another daemon on this host was quicker.
+      if (error.code().value() != EEXIST || attempt == 100) throw;
+    }
+  }
+  status_ = file_->status();
+}
+
+EventFile::~EventFile() {
+  if (has_slot_) slots_.give_back();
+}
+
+system_clock::duration EventFile::quiet_for() const {
+  return system_clock::now() - last_write_;
+}
+
+bool EventFile::reopen() {
+  if (file_) return disk_.status(folder_, name_) == status_;
+  auto file = disk_.open(folder_, name_, Disk::Mode::kWrite);
+  if (!file || file->status() != status_) return false;
+  file_ = std::move(file);
+  return true;
+}
+
+void EventFile::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const size_t written = file_->write(status_.size, bytes);
+    status_.size += written;
+    bytes.remove_prefix(written);
+    torn_ = !bytes.empty();
+  }
+  last_write_ = system_clock::now();
+}
+
+void EventFile::start() {
+  if (status_.size == 0) write(version_record());
+}
+
+void EventFile::append(const Slice& records, Slice& arrived) {
+  const uint64_t start = status_.size;
+  const auto count_arrivals = [&] {
+    arrived = records.front(status_.size - start);
+    has_events_ = has_events_ || arrived.count > 0;
+  };
+  try {
+    write(records.bytes);
+  } catch (const std::system_error&) {
+    count_arrivals();
+    throw;
+  }
+  count_arrivals();
+}
+
+bool EventFile::keep_open() {
+  if (!has_slot_) has_slot_ = slots_.take();
+  return has_slot_;
+}
+
+void EventFile::close() {
+  if (std::exchange(has_slot_, false)) slots_.give_back();
+  if (const auto file = std::move(file_)) file->settle();
+}
+
+uint64_t count_records(Disk& disk, const Folder& folder, const std::string& name, uint64_t offset,
+                       uint64_t bytes) {
+  const auto file = disk.open(folder, name, Disk::Mode::kRead);
+  if (!file || offset > file->status().size) return 0;
+  record::RecordReader reader([&](std::span<char> into) {
+    const size_t got = file->read(offset, into.first(std::min(into.size(), bytes)));
+    offset += got;
+    bytes -= got;
+    return got;
+  });
+  uint64_t count = 0;
+  while (reader.next().kind == record::Item::Kind::kRecord) ++count;
+  return count;
+}
+
+}  // namespace tfeventd::store

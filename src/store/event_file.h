@@ -1,0 +1,86 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <string>
+
+#include "store/disk.h"
+#include "store/records.h"
+
+namespace tfeventd::store {
+
+// Counts the event files that stay open between writes. For any thread; it orders nothing.
+class OpenFileSlots {
+ public:
+  explicit OpenFileSlots(uint64_t count) : free_(static_cast<int64_t>(count)) {}
+
+  bool take() {
+    if (free_.fetch_sub(1, std::memory_order_relaxed) > 0) return true;
+    give_back();
+    return false;
+  }
+  void give_back() { free_.fetch_add(1, std::memory_order_relaxed); }
+
+ private:
+  std::atomic<int64_t> free_;
+};
+
+// One event file that this daemon made and only ever appends to. For one writer thread at a time.
+// Failures throw std::system_error.
+class EventFile {
+ public:
+  // Makes an empty file that sorts after those in the folder.
+  EventFile(Disk& disk, OpenFileSlots& slots, Folder folder, std::string_view suffix);
+  EventFile(const EventFile&) = delete;
+  EventFile& operator=(const EventFile&) = delete;
+  ~EventFile();
+
+  const std::string& name() const { return name_; }
+  uint64_t size() const { return status_.size; }
+  bool has_events() const { return has_events_; }
+
+  // Whether it ends inside a record, so that nothing more may be appended.
+  bool torn() const { return torn_; }
+
+  // How long it has had no write, by the wall clock, as TensorBoard reckons it.
+  std::chrono::system_clock::duration quiet_for() const;
+
+  // Opens it if need be. False if it was deleted, renamed or changed by someone else.
+  bool reopen();
+
+  // The open file, for a sync beside the writes; null if it is closed.
+  const std::shared_ptr<File>& descriptor() const { return file_; }
+
+  // Writes the version record unless it is there. This and append() need an open file.
+  void start();
+
+  // `arrived` gets the records that reached the file whole, also when this throws.
+  void append(const Slice& records, Slice& arrived);
+
+  // Whether it may stay open until close().
+  bool keep_open();
+
+  // Throws if the file system now reports that earlier writes failed.
+  void close();
+
+ private:
+  void write(std::string_view bytes);
+
+  Disk& disk_;
+  OpenFileSlots& slots_;
+  const Folder folder_;
+  std::string name_;
+  std::shared_ptr<File> file_;
+  FileStatus status_;
+  std::chrono::system_clock::time_point last_write_;
+  bool has_slot_ = false;
+  bool has_events_ = false;
+  bool torn_ = false;
+};
+
+// How many whole records lie in the `bytes` at `offset` of the file `name`; 0 if it is gone.
+uint64_t count_records(Disk& disk, const Folder& folder, const std::string& name, uint64_t offset,
+                       uint64_t bytes);
+
+}  // namespace tfeventd::store

@@ -1,0 +1,65 @@
+#include "store/file_name.h"
+
+#include <spdlog/fmt/fmt.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <optional>
+
+namespace tfeventd::store {
+namespace {
+
+constexpr size_t kSecondsDigits = 10;
+constexpr int64_t kLastSecond = 9'999'999'999;
+constexpr size_t kCounterDigits = 6;
+constexpr int64_t kLastCounter = 999'999;
+
+std::optional<int64_t> digits_after(std::string_view prefix, size_t count, std::string_view name) {
+  if (!name.starts_with(prefix) || name.size() < prefix.size() + count) return std::nullopt;
+  const char* first = name.data() + prefix.size();
+  uint64_t value = 0;
+  if (std::from_chars(first, first + count, value).ptr != first + count) return std::nullopt;
+  return static_cast<int64_t>(value);
+}
+
+}  // namespace
+
+std::string host_name() {
+  std::array<char, 65> buffer{};
+  if (::gethostname(buffer.data(), buffer.size() - 1) != 0 || buffer[0] == '\0') return "localhost";
+  std::string host = buffer.data();
+  for (char& c : host) {
+    if (std::isalnum(static_cast<unsigned char>(c)) == 0 && c != '-' && c != '.') c = '_';
+  }
+  return host;
+}
+
+std::string_view latest_event_file(const std::vector<std::string>& names) {
+  std::string_view latest;
+  for (const std::string& name : names) {
+    const auto seconds = digits_after(kEventFilePrefix, kSecondsDigits, name);
+    if (seconds && *seconds < kLastSecond && name > latest) latest = name;
+  }
+  return latest;
+}
+
+std::string next_file_name(std::string_view latest, int64_t seconds, std::string_view host,
+                           std::string_view suffix) {
+  const auto stem = [&](int64_t at) {
+    return fmt::format("{}{:010}.{}.", kEventFilePrefix, at, host);
+  };
+  const auto name = [&](int64_t at, int64_t counter) {
+    return fmt::format("{}{:06}{}", stem(at), counter, suffix);
+  };
+  const int64_t latest_seconds = digits_after(kEventFilePrefix, kSecondsDigits, latest).value_or(0);
+  seconds = std::clamp(seconds, latest_seconds, kLastSecond);
+  if (name(seconds, 0) > latest && !latest.starts_with(stem(seconds))) return name(seconds, 0);
+  const auto counter = digits_after(stem(seconds), kCounterDigits, latest);
+  if (counter && *counter < kLastCounter) return name(seconds, *counter + 1);
+  return name(std::min(seconds + 1, kLastSecond), 0);
+}
+
+}  // namespace tfeventd::store

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "store/disk.h"
+
+namespace tfeventd::store {
+
+// The real file system. It applies Folder::umask itself, on top of the process's umask.
+class PosixDisk : public Disk {
+ public:
+  Folder resolve(const Folder& folder) override;
+  std::vector<std::string> list(const Folder& folder) override;
+  std::unique_ptr<File> open(const Folder& folder, const std::string& name, Mode mode) override;
+  std::optional<FileStatus> status(const Folder& folder, const std::string& name) override;
+  void sync_folder(const Folder& folder) override;
+  void rename(const Folder& folder, const std::string& from, const std::string& to) override;
+  void remove(const Folder& folder, const std::string& name) override;
+};
+
+}  // namespace tfeventd::store

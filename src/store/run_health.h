@@ -1,0 +1,69 @@
+#pragma once
+
+#include <chrono>
+#include <mutex>
+#include <stdexcept>
+#include <string>
+#include <system_error>
+#include <vector>
+
+namespace tfeventd::store {
+
+using Clock = std::chrono::steady_clock;
+
+// The disk did not take a run's events. The caller still has them, and tries again at `retry_at`.
+class Held : public std::runtime_error {
+ public:
+  Held(std::error_code error, Clock::time_point retry)
+      : std::runtime_error(error.message()), cause(error), retry_at(retry) {}
+
+  std::error_code cause;
+  Clock::time_point retry_at;
+};
+
+// What is wrong with a run, when to try again, and what its jobs should be told. It logs each cause
+// once. For any thread; it never waits for the disk.
+class RunHealth {
+ public:
+  // What one job has been told.
+  struct Cursor {
+    uint64_t warnings = 0;
+    uint64_t events_at_risk = 0;
+  };
+
+  // `label` names the run in messages.
+  explicit RunHealth(std::string label) : label_(std::move(label)) {}
+
+  // `wasted_file`: the attempt left a file of no use behind, so the next must wait longer.
+  Held fail(std::error_code cause, bool wasted_file);
+  void succeed();
+  bool failing();
+  // Throws Held if it is too early to try again.
+  void check_due();
+
+  // Marks the time from a disk call's start to its end, so that a stall shows.
+  void begin_call();
+  void end_call();
+
+  // Why the run's events wait; empty if they do not.
+  std::string held_up();
+
+  void warn(const std::string& what, uint64_t events_at_risk = 0);
+  Cursor cursor();
+  std::vector<std::string> warnings_since(Cursor& cursor);
+  uint64_t events_at_risk_since(Cursor& cursor);
+
+ private:
+  const std::string label_;
+  std::mutex mutex_;
+  std::error_code cause_;
+  std::vector<std::error_code> logged_;
+  int failures_ = 0;
+  int wasted_files_ = 0;
+  Clock::time_point retry_at_;
+  Clock::time_point call_began_;
+  std::vector<std::string> latest_warnings_;
+  Cursor total_;
+};
+
+}  // namespace tfeventd::store

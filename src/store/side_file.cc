@@ -1,0 +1,84 @@
+#include "store/side_file.h"
+
+#include <spdlog/fmt/fmt.h>
+
+#include <cerrno>
+#include <condition_variable>
+#include <mutex>
+#include <set>
+#include <system_error>
+
+namespace tfeventd::store {
+namespace {
+
+[[noreturn]] void fail(int error) {
+  throw std::system_error(error, std::generic_category());
+}
+
+// Lets one thread at a time read, extend and replace a file, without holding up other files.
+class PathLock {
+ public:
+  explicit PathLock(std::string path) : path_(std::move(path)) {
+    std::unique_lock lock(mutex_);
+    freed_.wait(lock, [this] { return locked_.insert(path_).second; });
+  }
+  ~PathLock() {
+    const std::lock_guard lock(mutex_);
+    locked_.erase(path_);
+    freed_.notify_all();
+  }
+
+ private:
+  static inline std::mutex mutex_;
+  static inline std::condition_variable freed_;
+  static inline std::set<std::string> locked_;
+  const std::string path_;
+};
+
+std::string read_small_file(Disk& disk, const Folder& folder, const std::string& name) {
+  constexpr uint64_t kLargest = 16 << 20;
+  const auto file = disk.open(folder, name, Disk::Mode::kRead);
+  if (!file) return {};
+  const uint64_t size = file->status().size;
+  if (size > kLargest) fail(EMSGSIZE);
+  std::string text(size, '\0');
+  size_t done = 0;
+  while (const size_t got = file->read(done, std::span(text).subspan(done))) done += got;
+  text.resize(done);
+  return text;
+}
+
+void write_piece(Disk& disk, const Folder& folder, const SideFilePiece& piece,
+                 std::string_view data, uint64_t offset, bool last) {
+  const std::string partial = fmt::format(".tfeventd-partial.{:016x}", piece.transfer);
+  if (offset == 0) disk.remove(folder, partial);
+  auto file = disk.open(folder, partial, offset == 0 ? Disk::Mode::kCreate : Disk::Mode::kWrite);
+  if (!file) {
+    const auto finished = disk.status(folder, piece.name);
+    if (!last || !finished || finished->size != offset + data.size()) fail(ENODATA);
+    return disk.sync_folder(folder);
+  }
+  if (file->status().size < offset) fail(ENODATA);
+  write_all(*file, offset, data);
+  // Each piece is synced while the client still holds it, since a failure may show only now.
+  file->sync();
+  if (!last) return;
+  disk.rename(folder, partial, piece.name);
+  disk.sync_folder(folder);
+}
+
+}  // namespace
+
+void write_side_file(Disk& disk, const Folder& run, const SideFilePiece& piece) {
+  Folder folder = run;
+  folder.relative = (std::filesystem::path(run.relative) / piece.folder).string();
+  if (!piece.append_once) {
+    return write_piece(disk, folder, piece, piece.data, piece.offset, piece.last);
+  }
+  const PathLock lock(folder.path() / piece.name);
+  std::string text = read_small_file(disk, folder, piece.name);
+  if (text.find(piece.data) != std::string::npos) return;
+  write_piece(disk, folder, piece, text.append(piece.data), 0, true);
+}
+
+}  // namespace tfeventd::store

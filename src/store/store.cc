@@ -1,0 +1,118 @@
+#include "store/store.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace tfeventd::store {
+
+Store::Store(Disk& disk, const StoreLimits& limits)
+    : context_{disk, limits.rotate_bytes, OpenFileSlots(limits.open_files),
+               Retention(limits.retained_bytes)} {}
+
+std::unique_ptr<Store::Lease> Store::open(RunSpec spec) {
+  spec.folder = context_.disk.resolve(spec.folder);
+  std::unique_lock lock(mutex_);
+  const auto [found, is_new] = runs_.try_emplace(spec.folder.path().native(), context_, spec);
+  Entry& entry = found->second;
+  entry.key = &found->first;
+  if (entry.resting) resting_.erase(*std::exchange(entry.resting, std::nullopt));
+  const bool reused = entry.leases++ == 0 && !is_new;
+  lock.unlock();
+
+  auto lease = std::make_unique<Lease>(*this, entry);
+  if (reused) entry.run.reuse(spec);
+  return lease;
+}
+
+void Store::release(Entry& entry) {
+  const std::lock_guard lock(mutex_);
+  --entry.leases;
+  rest_if_unused(entry);
+}
+
+void Store::rest_if_unused(Entry& entry) {
+  constexpr size_t kMostResting = 1024;
+  if (entry.leases > 0 || entry.awaits_sync) return;
+  entry.resting = resting_.insert(resting_.end(), &entry);
+  if (resting_.size() > kMostResting) {
+    // Its file is closed, or it would await a sync, so this does not touch the disk.
+    runs_.erase(runs_.find(*resting_.front()->key));
+    resting_.pop_front();
+  }
+}
+
+void Store::schedule_sync(Entry& entry) {
+  const std::lock_guard lock(mutex_);
+  if (entry.awaits_sync || !entry.run.needs_sync()) return;
+  entry.awaits_sync = true;
+  ++awaiting_sync_;
+  dirty_.push_back(&entry);
+}
+
+void Store::start_syncs() {
+  const std::lock_guard lock(mutex_);
+  // A few at once let the file system commit them together. If some are still due from the last
+  // round, its threads are at work or tend() sees to it.
+  constexpr size_t kThreads = 4;
+  const size_t threads = due_.empty() ? std::min(dirty_.size(), kThreads) : 0;
+  due_.insert(due_.end(), dirty_.begin(), dirty_.end());
+  dirty_.clear();
+  for (size_t i = 0; i < threads; ++i) threads_.post([this] { sync_due_runs(); });
+}
+
+void Store::tend() {
+  threads_.retry();
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(syncs_started_when_tended_, syncs_started_) != syncs_started_) return;
+  // Doubles the threads, so that a healthy run behind many stuck ones is reached soon.
+  const size_t stuck = awaiting_sync_ - dirty_.size() - due_.size();
+  const size_t more = std::min({due_.size(), stuck + 1, size_t{64}});
+  for (size_t i = 0; i < more && stuck < 1024; ++i) threads_.post([this] { sync_due_runs(); });
+}
+
+void Store::sync_due_runs() {
+  std::unique_lock lock(mutex_);
+  while (!due_.empty()) {
+    Entry& entry = *due_.front();
+    due_.pop_front();
+    ++syncs_started_;
+    lock.unlock();
+    try {
+      entry.run.sync();
+    } catch (const Held&) {  // NOLINT(bugprone-empty-catch): it still needs a sync, and gets one.
+    }
+    entry.run.rest();
+    lock.lock();
+    if (entry.run.needs_sync()) {
+      dirty_.push_back(&entry);
+    } else {
+      entry.awaits_sync = false;
+      --awaiting_sync_;
+      ++syncs_succeeded_;
+      rest_if_unused(entry);
+    }
+  }
+}
+
+size_t Store::unsynced_runs() {
+  const std::lock_guard lock(mutex_);
+  return awaiting_sync_;
+}
+
+uint64_t Store::progress() {
+  const std::lock_guard lock(mutex_);
+  return syncs_succeeded_ + context_.events.load(std::memory_order_relaxed);
+}
+
+std::vector<RunStatus> Store::status() {
+  const std::lock_guard lock(mutex_);
+  std::vector<RunStatus> all;
+  for (auto& [key, entry] : runs_) {
+    if (entry.resting) continue;
+    all.push_back(entry.run.status());
+    all.back().writers = entry.leases;
+  }
+  return all;
+}
+
+}  // namespace tfeventd::store

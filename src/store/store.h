@@ -1,0 +1,96 @@
+#pragma once
+
+#include <deque>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+
+#include "store/run.h"
+#include "store/writer_threads.h"
+
+namespace tfeventd::store {
+
+struct StoreLimits {
+  uint64_t rotate_bytes = 0;
+  uint64_t open_files = 0;
+  uint64_t retained_bytes = 0;
+};
+
+// All runs, one for each folder however many clients write to it, and their periodic syncs.
+// For any thread; only open() waits for the disk.
+class Store {
+  struct Entry;
+
+ public:
+  // One client's hold on a run.
+  class Lease {
+   public:
+    Lease(Store& store, Entry& entry) : store_(store), entry_(entry) {}
+    Lease(const Lease&) = delete;
+    Lease& operator=(const Lease&) = delete;
+    ~Lease() { store_.release(entry_); }
+
+    Run& run() const { return entry_.run; }
+
+    // To be called after anything that may have written.
+    void schedule_sync() const { store_.schedule_sync(entry_); }
+
+   private:
+    Store& store_;
+    Entry& entry_;
+  };
+
+  Store(Disk& disk, const StoreLimits& limits);
+
+  // Makes nothing on the disk. Throws std::system_error if the folder cannot be looked up.
+  std::unique_ptr<Lease> open(RunSpec spec);
+
+  // Starts a sync of every run that needs one.
+  void start_syncs();
+
+  // To be called about once a second: if syncs are stuck on one run, the rest get another thread.
+  void tend();
+
+  // How many runs hold events that are not synced.
+  size_t unsynced_runs();
+
+  // Grows whenever an event is written or a run is fully synced.
+  uint64_t progress();
+
+  // Runs that are open, or not yet synced.
+  std::vector<RunStatus> status();
+
+  RunContext& context() { return context_; }
+  WriterThreads& threads() { return threads_; }
+
+ private:
+  struct Entry {
+    Entry(RunContext& context, RunSpec spec) : run(context, std::move(spec)) {}
+
+    Run run;
+    const std::string* key = nullptr;
+    uint64_t leases = 0;
+    bool awaits_sync = false;  // It is in dirty_ or due_, or being synced.
+    std::optional<std::list<Entry*>::iterator> resting;
+  };
+
+  void release(Entry& entry);
+  void schedule_sync(Entry& entry);
+  void sync_due_runs();
+  void rest_if_unused(Entry& entry);
+
+  RunContext context_;
+  std::mutex mutex_;
+  std::unordered_map<std::string, Entry> runs_;
+  std::vector<Entry*> dirty_;  // For the next round of syncs.
+  std::deque<Entry*> due_;     // For this one.
+  std::list<Entry*> resting_;  // Closed and synced; a job that comes back goes on in the same file.
+  size_t awaiting_sync_ = 0;
+  uint64_t syncs_started_ = 0;
+  uint64_t syncs_started_when_tended_ = 0;
+  uint64_t syncs_succeeded_ = 0;
+  WriterThreads threads_;  // Last, so that its tasks end before the rest goes.
+};
+
+}  // namespace tfeventd::store

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "store/disk.h"
+#include "store/retention.h"
+
+namespace tfeventd::store {
+
+// What one run has written and not yet synced. For any thread; it never touches the disk.
+class Unsynced {
+ public:
+  struct FileToSync {
+    std::string name;
+    std::weak_ptr<File> descriptor;  // If it is still open: that works even after a rename.
+  };
+
+  // All that was written up to some moment.
+  struct Snapshot {
+    std::vector<FileToSync> files;
+    bool folder = false;  // A file is new, so its folder needs a sync too.
+    uint64_t version = 0;
+    uint64_t events = 0;
+  };
+
+  struct Loss {
+    std::vector<Slice> kept;  // In order, and pinned.
+    uint64_t kept_events = 0;
+    uint64_t other_events = 0;
+  };
+
+  explicit Unsynced(Retention& retention) : retention_(retention) {}
+
+  void add_file(const std::string& name, const std::shared_ptr<File>& descriptor, bool is_new);
+  // After add_file() for the file that holds them.
+  void add_records(Slice records);
+
+  bool empty();
+  Snapshot snapshot();
+  void mark_synced(const Snapshot& snapshot);
+
+  // Gives up on everything that is unsynced.
+  Loss take_all();
+
+ private:
+  struct FileEntry {
+    FileToSync file;
+    uint64_t version;
+  };
+  struct RecordsEntry {
+    Retention::Key key;
+    uint64_t events_through;
+  };
+
+  Retention& retention_;
+  std::mutex mutex_;
+  std::vector<FileEntry> files_;
+  std::list<RecordsEntry> records_;
+  uint64_t version_ = 0;  // Counts changes, to tell what a snapshot covers.
+  uint64_t folder_version_ = 0;
+  uint64_t events_ = 0;
+  uint64_t settled_events_ = 0;
+};
+
+}  // namespace tfeventd::store
