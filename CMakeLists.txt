@@ -21,8 +21,11 @@ add_subdirectory(src/text)
 add_subdirectory(src/record)
 add_subdirectory(src/summary)
 add_subdirectory(src/wire)
+add_subdirectory(src/store)
+add_subdirectory(src/server)
 
 add_subdirectory(daemon)
+add_subdirectory(client/cpp)
 add_subdirectory(client/cli)
 
 if(BUILD_TESTING)

@@ -6,7 +6,5 @@ target_compile_definitions(tfeventd_daemon PRIVATE TFEVENTD_VERSION="${PROJECT_V
 target_link_libraries(tfeventd_daemon PUBLIC spdlog::spdlog Threads::Threads
                                       PRIVATE CLI11::CLI11 tfeventd_wire tomlplusplus::tomlplusplus)
 
-if(TARGET tfeventd_server)
-  add_executable(tfeventd main.cc)
-  target_link_libraries(tfeventd PRIVATE tfeventd_daemon tfeventd_server)
-endif()
+add_executable(tfeventd main.cc private_mode.cc)
+target_link_libraries(tfeventd PRIVATE tfeventd_daemon tfeventd_server)

@@ -19,6 +19,18 @@ std::filesystem::path path_from(const std::string& source, std::string_view word
   }
 }
 
+std::chrono::milliseconds idle_exit_from_environment() {
+  const char* text = std::getenv("TFEVENTD_IDLE_EXIT");
+  if (text == nullptr || *text == '\0') return std::chrono::seconds(10);
+  char* end = nullptr;
+  const double seconds = std::strtod(text, &end);
+  if (*end != '\0' || !(seconds >= 0.1 && seconds <= 1e6)) {
+    throw std::runtime_error("TFEVENTD_IDLE_EXIT is " + text::quote(text) +
+                             ": give a number of seconds from 0.1 to 1000000");
+  }
+  return std::chrono::milliseconds(static_cast<int64_t>(seconds * 1000));
+}
+
 }  // namespace
 
 Flags parse_flags(int argc, char** argv) {
@@ -38,6 +50,7 @@ Flags parse_flags(int argc, char** argv) {
   add("--socket", flags.socket, "PATH",
       "Where to listen (default: $TFEVENTD_SOCKET, else " + std::string(wire::kSystemSocket) + ")");
   app.add_flag("--check-config", flags.check_config, "Print the settings in effect and exit");
+  app.add_flag("--private", flags.is_private)->group("");  // Hidden: only the client passes it.
   app.set_version_flag("--version", "tfeventd " TFEVENTD_VERSION);
   try {
     app.parse(argc, argv);
@@ -64,6 +77,12 @@ Config effective_config(const Flags& flags) {
     settings.socket = wire::chosen_socket("").value_or(std::string(wire::kSystemSocket));
   }
   wire::socket_address(settings.socket.native());
+  if (flags.is_private) {
+    settings.logdir.clear();
+    settings.socket_mode = 0600;
+    settings.idle_exit = idle_exit_from_environment();
+    config.log_level = LogLevel::kWarning;
+  }
   return config;
 }
 

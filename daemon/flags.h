@@ -15,6 +15,7 @@ struct Flags {
   std::optional<std::string> logdir;
   std::optional<std::string> socket;
   bool check_config = false;
+  bool is_private = false;  // A client started it, for directories only.
 };
 
 // Exits after --help, --version or a mistake.

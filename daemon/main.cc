@@ -8,6 +8,7 @@
 #include "daemon/flags.h"
 #include "daemon/log.h"
 #include "daemon/notify.h"
+#include "daemon/private_mode.h"
 #include "server/process.h"
 #include "server/server.h"
 #include "store/posix_disk.h"
@@ -24,18 +25,22 @@ void occupy_standard_descriptors() {
   close(descriptor);
 }
 
-int serve(const Config& config) {
+int serve(const Config& config, bool is_private) {
+  if (is_private) leave_job();
   occupy_standard_descriptors();
   server::tune_process();
   Log log(STDERR_FILENO, config.log_level);
   try {
     store::PosixDisk disk;
     server::Server server(config.server, disk);
+    std::optional<PrivateLogFile> log_file;
+    if (is_private) log_file.emplace(config.server.socket);
     notify_systemd("READY=1");
-    if (server.run()) return 0;
-    // Threads may be stuck in the file system, and destructors would wait for them.
+    const bool drained = server.run();
     log.flush();
-    _exit(1);
+    // Threads may be stuck in the file system, and destructors would wait for them.
+    if (!drained) _exit(1);
+    return 0;
   } catch (const std::exception& error) {
     spdlog::error("{}", error.what());
     return 1;
@@ -46,11 +51,11 @@ int run(const Flags& flags) {
   Config config;
   try {
     config = effective_config(flags);
+    if (!flags.check_config) return serve(config, flags.is_private);
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
     return kBadUsageStatus;
   }
-  if (!flags.check_config) return serve(config);
   std::cout << format_config(config);
   return 0;
 }

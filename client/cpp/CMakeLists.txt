@@ -1,0 +1,27 @@
+add_library(tfeventd_client SHARED
+  src/channel.cc
+  src/connection.cc
+  src/link.cc
+  src/link_keeper.cc
+  src/links.cc
+  src/private_daemon.cc
+  src/reader.cc
+  src/writer.cc
+  src/writer_state.cc
+  src/writer_summaries.cc)
+add_library(tfeventd::client ALIAS tfeventd_client)
+set_target_properties(tfeventd_client PROPERTIES
+  OUTPUT_NAME tfeventd
+  EXPORT_NAME client
+  VERSION ${PROJECT_VERSION}
+  SOVERSION 0
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_compile_features(tfeventd_client PUBLIC cxx_std_20)
+target_include_directories(tfeventd_client PUBLIC
+                           $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_link_libraries(tfeventd_client PRIVATE
+  $<LINK_LIBRARY:WHOLE_ARCHIVE,tfeventd_summary> tfeventd_wire tfeventd_record tfeventd_text
+  Threads::Threads ${CMAKE_DL_LIBS})
+# nodelete: a thread and the handlers for fork and exit run the library's code until the process ends.
+target_link_options(tfeventd_client PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)

@@ -1,0 +1,132 @@
+#include "connection.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <system_error>
+
+#include "private_daemon.h"
+#include "text/quote.h"
+#include "wire/requests.h"
+#include "wire/socket.h"
+
+namespace tfeventd::client {
+namespace {
+
+using std::chrono::milliseconds;
+
+Error no_daemon(const Endpoint& endpoint, const std::string& cause) {
+  if (!endpoint.is_private) {
+    return {Error::Code::kNoDaemon, wire::no_daemon_message(endpoint.socket, cause)};
+  }
+  return {Error::Code::kNoDaemon, "the private daemon at " + text::quote(endpoint.socket) +
+                                      " does not answer (" + cause + "): its log is " +
+                                      text::quote(endpoint.socket + ".log")};
+}
+
+}  // namespace
+
+void Connection::connect(milliseconds timeout) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (interrupted_) throw Error(Error::Code::kClosed, "the writer is closed");
+    attached_ = false;
+    socket_ = wire::make_socket();
+  }
+  wire::connect(socket_, endpoint_.socket, timeout);
+}
+
+wire::Welcome Connection::greet(milliseconds timeout) {
+  const auto try_to_connect = [&] {
+    try {
+      connect(timeout);
+      return true;
+    } catch (const std::system_error& error) {
+      if (error.code() == std::errc::no_such_file_or_directory) return false;
+      if (error.code() == std::errc::connection_refused) return false;
+      throw;
+    }
+  };
+  try {
+    if (endpoint_.is_private) {
+      reach_private_daemon(endpoint_.socket, timeout, try_to_connect);
+    } else {
+      connect(timeout);
+    }
+  } catch (const std::system_error& error) {
+    const bool too_long = error.code() == std::errc::filename_too_long;
+    if (error.code() != std::errc::permission_denied) {
+      throw no_daemon(endpoint_, too_long ? error.what() : error.code().message());
+    }
+    throw Error(Error::Code::kNoDaemon,
+                "you may not connect to the daemon at " + text::quote(endpoint_.socket) +
+                    " (Permission denied): ask to join the group that owns the socket");
+  }
+  const wire::Reply reply = exchange(wire::hello_frame(), -1);
+  if (const auto* welcome = std::get_if<wire::Welcome>(&reply.kind)) return *welcome;
+  throw no_daemon(endpoint_, "something else listens there");
+}
+
+uint64_t Connection::attach(const os::Fd& ring) {
+  const wire::Reply reply = exchange(wire::attach_frame(), ring.get());
+  const auto* done = std::get_if<wire::Done>(&reply.kind);
+  if (done == nullptr) throw no_daemon(endpoint_, "it did not take the ring");
+  const std::lock_guard lock(mutex_);
+  attached_ = true;
+  return done->ring_sequence;
+}
+
+wire::Reply Connection::exchange(std::string_view frame, int descriptor) {
+  try {
+    try {
+      wire::send(socket_, frame, descriptor);
+    } catch (const std::system_error& error) {
+      // A daemon that turns us away hangs up, but has said why.
+      if (error.code() != std::errc::broken_pipe) throw;
+    }
+    const auto message = wire::receive_frame(socket_);
+    if (!message) throw no_daemon(endpoint_, "it hung up");
+    wire::Reply reply = wire::decode_reply(*message);
+    if (const auto* refusal = std::get_if<wire::Refusal>(&reply.kind)) {
+      throw Error(Error::Code::kRefused, refusal->message);
+    }
+    return reply;
+  } catch (const std::system_error& error) {
+    throw no_daemon(endpoint_, error.code().message());
+  }
+}
+
+bool Connection::wait(milliseconds timeout) const {
+  pollfd wanted{socket_.get(), POLLIN};
+  return ::poll(&wanted, 1, static_cast<int>(timeout.count())) > 0;
+}
+
+std::optional<wire::Reply> Connection::receive() {
+  try {
+    if (const auto message = wire::receive_frame(socket_)) return wire::decode_reply(*message);
+    return std::nullopt;
+  } catch (const std::system_error&) {
+    return std::nullopt;
+  }
+}
+
+void Connection::send_wake() {
+  const std::lock_guard lock(mutex_);
+  if (!attached_) return;
+  ::send(socket_.get(), wire::kWakeFrame.data(), wire::kWakeFrame.size(),
+         MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+void Connection::interrupt() {
+  const std::lock_guard lock(mutex_);
+  interrupted_ = true;
+  if (socket_) ::shutdown(socket_.get(), SHUT_RDWR);
+}
+
+void Connection::close() {
+  const std::lock_guard lock(mutex_);
+  attached_ = false;
+  socket_.reset();
+}
+
+}  // namespace tfeventd::client

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <tfeventd/error.h>
+
+#include <chrono>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "os/fd.h"
+#include "wire/replies.h"
+
+namespace tfeventd::client {
+
+// Which daemon to talk to.
+struct Endpoint {
+  std::string socket;
+  bool is_private = false;  // The client starts it if it is not there.
+};
+
+// The socket to a daemon, and the handshake on it. Failures throw Error. One thread at a time makes
+// connections and receives; the marked calls are for any thread.
+class Connection {
+ public:
+  explicit Connection(Endpoint endpoint) : endpoint_(std::move(endpoint)) {}
+
+  const Endpoint& endpoint() const { return endpoint_; }
+
+  // Connects anew and says hello.
+  wire::Welcome greet(std::chrono::milliseconds timeout);
+
+  // Hands over the ring. Returns how many of its frames the daemon will not read.
+  uint64_t attach(const os::Fd& ring);
+
+  // Whether receive() has something to return before `timeout` is over.
+  bool wait(std::chrono::milliseconds timeout) const;
+
+  // Nothing if the daemon has hung up.
+  std::optional<wire::Reply> receive();
+
+  // Any thread. Never waits, and never fails: a daemon that misses it has been woken already.
+  void send_wake();
+
+  // Any thread. Ends this connection and every later one.
+  void interrupt();
+
+  void close();
+
+  // Held across fork(), so that the child finds the socket, whatever was going on.
+  std::mutex& fork_mutex() { return mutex_; }
+  void close_in_child() { socket_.reset(); }
+
+ private:
+  void connect(std::chrono::milliseconds timeout);
+  wire::Reply exchange(std::string_view frame, int descriptor);
+
+  const Endpoint endpoint_;
+  std::mutex mutex_;  // Guards changes of what follows.
+  os::Fd socket_;
+  bool attached_ = false;
+  bool interrupted_ = false;
+};
+
+}  // namespace tfeventd::client

@@ -1,0 +1,300 @@
+#include "link.h"
+
+#include <array>
+#include <cstdio>
+#include <vector>
+
+#include "text/quote.h"
+
+namespace tfeventd::client {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::milliseconds;
+
+// The daemon does not say when it releases space or starts to lag, so waits for those look again.
+constexpr milliseconds kRoomPoll = 1ms;
+constexpr milliseconds kReplyPoll = 10ms;
+
+// After this long without progress a daemon counts as stuck, where waiting on is optional.
+constexpr milliseconds kPatience = 2s;
+
+void check_open(const Channel& channel) {
+  if (channel.closed) {
+    throw Error(Error::Code::kClosed,
+                "the writer of " + channel.label + " is closed: open a new one");
+  }
+}
+
+void throw_refusals(Channel& channel) {
+  if (!channel.first_refusal) return;
+  const Error first = *std::exchange(channel.first_refusal, std::nullopt);
+  const uint64_t others = std::exchange(channel.refusals, 0) - 1;
+  const std::string rest = others == 0 ? "" : " (and " + std::to_string(others) + " more refusals)";
+  throw Error(first.code(), first.what() + rest);
+}
+
+std::optional<std::string> take_drop_report(Channel& channel) {
+  if (std::exchange(channel.dropped_and_reported, channel.dropped) == channel.dropped) return {};
+  return channel.label + ": " + std::to_string(channel.dropped) +
+         " events were dropped because the backlog was full";
+}
+
+std::string in_seconds(milliseconds time) {
+  std::array<char, 32> text{};
+  std::snprintf(text.data(), text.size(), "%g s", std::chrono::duration<double>(time).count());
+  return text.data();
+}
+
+}  // namespace
+
+bool Link::wait_until(Lock& lock, const std::function<void()>& on_wait, milliseconds timeout,
+                      milliseconds poll, const std::function<bool()>& done) {
+  uint64_t mark = ring_->progress_mark();
+  auto last_progress = Clock::now();
+  auto last_call = last_progress;
+  while (!done()) {
+    const auto now = Clock::now();
+    if (const uint64_t latest = ring_->progress_mark(); latest != mark) {
+      mark = latest;
+      last_progress = now;
+    }
+    if (now - last_progress >= timeout) return false;
+    if (on_wait && now - last_call >= 25ms) {
+      last_call = now;
+      lock.unlock();
+      on_wait();
+      lock.lock();
+    } else {
+      changed_.wait_for(lock, poll);
+    }
+    // Another thread closed the last writer, which it does only once all is delivered.
+    if (!ring_) throw Error(Error::Code::kClosed, "the writer was closed during the call");
+  }
+  return true;
+}
+
+void Link::wait_for_room(Lock& lock, Channel& channel, uint64_t bytes, bool control) {
+  const auto ready = [&] {
+    return (!control && channel.closed) || ring_->has_room(bytes, control);
+  };
+  if (ready()) return;
+  const Behaviour& behaviour = channel.behaviour;
+  const milliseconds timeout = control ? behaviour.timeout : behaviour.block_timeout;
+  const milliseconds quietly = std::min(timeout, kPatience);
+  if (wait_until(lock, behaviour.on_wait, quietly, kRoomPoll, ready)) return;
+
+  const std::string warning =
+      channel.label + ": the backlog is full, so logging waits. " + why_no_progress();
+  lock.unlock();
+  channel.warn_once("\nfull", warning);
+  lock.lock();
+  if (!ring_) check_open(channel);
+  if (wait_until(lock, behaviour.on_wait, timeout - quietly, kRoomPoll, ready)) return;
+  throw timeout_error(channel, "the backlog is full, and this call was not carried out", timeout);
+}
+
+bool Link::publish(Channel& channel, std::string_view head, std::string_view body, Urgency urgency,
+                   bool may_wait) {
+  Lock lock(mutex_);
+  check_open(channel);
+  const uint64_t bytes = head.size() + body.size();
+  if (!ring_->has_room(bytes, false)) {
+    const WhenFull usual = welcome_.drop_when_full ? WhenFull::kDrop : WhenFull::kBlock;
+    if (urgency == Urgency::kEvent &&
+        channel.behaviour.when_full.value_or(usual) == WhenFull::kDrop) {
+      drop(lock, channel);
+      return true;
+    }
+    if (!may_wait) return false;
+    wait_for_room(lock, channel, bytes, false);
+    check_open(channel);
+  }
+  ring_->publish({head, body});
+  if (ring_->take_wake_request()) connection_.send_wake();
+  return true;
+}
+
+void Link::drop(Lock& lock, Channel& channel) {
+  ring_->count_dropped();
+  if (channel.dropped++ > 0) return;
+  const std::string warning = channel.label +
+                              ": the backlog is full, so events are being dropped (when_full = "
+                              "drop). " +
+                              why_no_progress();
+  lock.unlock();
+  channel.warn(warning);
+}
+
+uint64_t Link::data_end() const {
+  return ring_->position() == requests_end_ ? requests_begin_ : ring_->position();
+}
+
+uint64_t Link::request(std::string_view frame) {
+  requests_begin_ = data_end();
+  ring_->publish({frame});
+  requests_end_ = ring_->position();
+  unanswered_.insert(ring_->sequence());
+  connection_.send_wake();
+  return ring_->sequence();
+}
+
+uint32_t Link::take_handle(const Channel& channel) {
+  if (!freed_handles_.empty() && freed_handles_.front().first <= ring_->released()) {
+    const uint32_t handle = freed_handles_.front().second;
+    freed_handles_.pop_front();
+    return handle;
+  }
+  if (handles_made_ < ring_->limits().runs) return ++handles_made_;
+  throw Error(Error::Code::kRefused, channel.label + " is one open run too many; the limit is " +
+                                         std::to_string(welcome_.max_open_runs) +
+                                         " (max_open_runs_per_user in the daemon's config)");
+}
+
+uint64_t Link::open(const std::shared_ptr<Channel>& channel, std::string_view open_message) {
+  Lock lock(mutex_);
+  wait_for_room(lock, *channel, open_message.size() + 32, true);
+  const uint32_t handle = take_handle(*channel);
+  try {
+    ring_->describe_run(handle, open_message);
+  } catch (const std::system_error& error) {
+    throw Error(Error::Code::kSystem, error.what());
+  }
+  channel->handle = handle;
+  channels_[handle] = channel;
+  exit_timeout_ = channel->behaviour.timeout;
+  return request(wire::open_frame(handle, open_message));
+}
+
+void Link::await_open(Channel& channel, uint64_t sequence) {
+  Lock lock(mutex_);
+  const auto over = [&] {
+    return !unanswered_.contains(sequence) || !connected_ ||
+           (ring_->lagging() && ring_->released() < data_end()) ||
+           silent_at_ == ring_->progress_mark();
+  };
+  if (!wait_until(lock, channel.behaviour.on_wait, kPatience, kReplyPoll, over)) {
+    silent_at_ = ring_->progress_mark();
+  }
+  // From here on a refusal is a warning, and the next flush throws it.
+  unanswered_.erase(sequence);
+  throw_refusals(channel);
+}
+
+bool Link::settle(Channel& channel, Wait kind) {
+  Lock lock(mutex_);
+  check_open(channel);
+  const uint64_t end = data_end();
+  const auto written = [&] { return ring_->released() >= end; };
+  const auto lagging = [&] {
+    return kind == Wait::kFlushUnlessLagging &&
+           (!connected_ || ring_->lagging() || silent_at_ == ring_->progress_mark());
+  };
+  if (lagging()) {
+    const bool in_file = written();
+    throw_refusals(channel);
+    return in_file;
+  }
+
+  const std::string frame = kind == Wait::kClose
+                                ? wire::close_frame(channel.handle)
+                                : wire::flush_frame(channel.handle, kind == Wait::kSync);
+  wait_for_room(lock, channel, frame.size(), true);
+  check_open(channel);
+  const uint64_t sequence = request(frame);
+  if (kind == Wait::kClose) retire(channel);
+
+  // The reply comes after any refusals. Without a daemon there is none to wait for.
+  const auto over = [&] {
+    return !unanswered_.contains(sequence) || lagging() ||
+           (kind != Wait::kSync && !connected_ && written());
+  };
+  const milliseconds timeout = kind == Wait::kFlushUnlessLagging
+                                   ? std::min(kPatience, channel.behaviour.timeout)
+                                   : channel.behaviour.timeout;
+  const bool in_time = wait_until(lock, channel.behaviour.on_wait, timeout, kReplyPoll, over);
+  const bool answered = unanswered_.erase(sequence) == 0;
+  const bool settled = answered || (kind != Wait::kSync && written());
+  if (!in_time) silent_at_ = ring_->progress_mark();
+  if (!settled && kind != Wait::kFlushUnlessLagging) {
+    gave_up_at_ = silent_at_;
+    const std::string call = kind == Wait::kSync    ? "sync"
+                             : kind == Wait::kClose ? "close"
+                                                    : "flush";
+    throw timeout_error(channel, call + "() gave up", timeout);
+  }
+  throw_refusals(channel);
+  return settled;
+}
+
+// Its handle is free once the daemon has released the Close, which must be the latest frame.
+void Link::retire(Channel& channel) {
+  channel.closed = true;
+  freed_handles_.emplace_back(ring_->position(), channel.handle);
+}
+
+void Link::abandon(Channel& channel) {
+  Lock lock(mutex_);
+  const std::string frame = wire::close_frame(channel.handle);
+  if (!channel.closed && channel.handle != 0 && ring_->has_room(frame.size(), true)) {
+    unanswered_.erase(request(frame));
+    retire(channel);
+  }
+  channel.closed = true;
+  const auto found = channels_.find(channel.handle);
+  if (found != channels_.end() && found->second.get() == &channel) channels_.erase(found);
+  const auto drops = take_drop_report(channel);
+  lock.unlock();
+  if (drops) channel.warn(*drops);
+}
+
+std::string Link::why_no_progress() const {
+  if (!connected_) return "The daemon is gone: " + connection_problem_;
+  if (!held_up_.empty()) return "The daemon says: " + held_up_;
+  if (ring_->lagging()) return "The daemon is waiting for a slow file system";
+  return "The daemon at " + text::quote(endpoint().socket) +
+         " is stopped, overloaded or waiting for its file system: see `tfeventctl status`";
+}
+
+Error Link::timeout_error(const Channel& channel, std::string_view what, milliseconds timeout) {
+  const uint64_t unwritten = channel.handle == 0 ? 0 : ring_->unwritten(channel.handle);
+  return {Error::Code::kTimeout,
+          channel.label + ": " + std::string(what) + " after " + in_seconds(timeout) +
+              " without progress; " + std::to_string(unwritten) +
+              " events are unwritten, and stay in the backlog. " + why_no_progress(),
+          unwritten};
+}
+
+uint64_t Link::dropped(const Channel& channel) {
+  const std::lock_guard lock(mutex_);
+  return channel.dropped;
+}
+
+bool Link::delivered() {
+  const std::lock_guard lock(mutex_);
+  return ring_->released() >= data_end();
+}
+
+void Link::finish_at_exit() {
+  Lock lock(mutex_);
+  std::vector<std::string> warnings;
+  for (const auto& [handle, channel] : channels_) {
+    if (const auto drops = take_drop_report(*channel)) warnings.push_back(*drops);
+  }
+  const uint64_t end = data_end();
+  const auto written = [&] { return ring_->released() >= end; };
+  if (!written()) {
+    connection_.send_wake();
+    // The job has waited once already if a flush or close gave up and nothing has moved since.
+    const milliseconds timeout = gave_up_at_ == ring_->progress_mark() ? 0ms : exit_timeout_;
+    if (!wait_until(lock, {}, timeout, kRoomPoll, written)) {
+      warnings.push_back(std::to_string(ring_->unwritten(0)) + " events are unwritten at exit" +
+                         (connected_ ? "; the daemon keeps them and goes on trying. " : ". ") +
+                         why_no_progress());
+    }
+  }
+  lock.unlock();
+  for (const std::string& warning : warnings) print_warning(warning);
+}
+
+}  // namespace tfeventd::client

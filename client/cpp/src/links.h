@@ -1,0 +1,16 @@
+// The process's links: one for each daemon in use, which lasts while it has writers or undelivered
+// events. They are dropped in a forked child, and flushed at exit. For any thread.
+#pragma once
+
+#include <memory>
+
+#include "link.h"
+
+namespace tfeventd::client {
+
+// `timeout` and `known` are for Link's constructor. Each call needs a release_link().
+std::shared_ptr<Link> acquire_link(const Endpoint& endpoint, std::chrono::milliseconds timeout,
+                                   const wire::Welcome* known);
+void release_link(const Link& link);
+
+}  // namespace tfeventd::client

@@ -1,0 +1,125 @@
+#include "writer_state.h"
+
+#include "links.h"
+#include "private_daemon.h"
+#include "text/quote.h"
+#include "wire/socket.h"
+
+namespace tfeventd {
+namespace {
+
+client::Endpoint endpoint_for(const wire::OpenRequest& open, const Options& options) {
+  if (const auto chosen = wire::chosen_socket(options.socket)) {
+    // The job may change its directory before it has to reconnect.
+    std::error_code failed;
+    const std::string absolute = std::filesystem::absolute(*chosen, failed);
+    return {failed || absolute.size() >= sizeof(sockaddr_un::sun_path) ? *chosen : absolute};
+  }
+  if (open.is_directory) return {client::private_socket(), true};
+  return {std::string(wire::kSystemSocket)};
+}
+
+void let_go(client::Link& link, client::Channel& channel) {
+  link.abandon(channel);
+  channel.mute();
+  client::release_link(link);
+}
+
+}  // namespace
+
+Writer::State::State(wire::OpenRequest open, const Options& options)
+    : open_(std::move(open)),
+      label_((open_.is_directory ? "directory " : "run ") + text::quote(open_.target)),
+      behaviour_(options) {
+  // The daemon has the real limits. This one keeps the request within its place in the ring.
+  if (open_.target.size() > 4096 || open_.suffix.size() > 256) {
+    throw Error(Error::Code::kInvalid,
+                label_ +
+                    " has too long a name or suffix: see max_run_name_bytes in the daemon's "
+                    "config, and keep a suffix within 128 bytes");
+  }
+  binding_.store(bind(endpoint_for(open_, options), nullptr).release(), std::memory_order_release);
+  // A child adds to the parent's file, and must not leave an empty one if the parent is done.
+  open_.lazy = true;
+}
+
+Writer::State::~State() {
+  try {
+    close();
+  } catch (const std::exception& error) {
+    try {
+      behaviour_.on_warning(error.what());
+    } catch (const std::exception&) {
+      client::print_warning(error.what());
+    }
+  } catch (...) {
+    client::print_warning(label_ + ": closing was interrupted");
+  }
+  const std::unique_ptr<Binding> owned(binding_.load(std::memory_order_acquire));
+}
+
+std::unique_ptr<Writer::State::Binding> Writer::State::bind(const client::Endpoint& endpoint,
+                                                            const wire::Welcome* known) {
+  auto fresh = std::make_unique<Binding>();
+  fresh->channel = std::make_shared<client::Channel>(label_, behaviour_);
+  fresh->link = client::acquire_link(endpoint, behaviour_.timeout, known);
+  try {
+    const uint64_t request = fresh->link->open(fresh->channel, wire::open_message(open_));
+    if (known == nullptr) fresh->link->await_open(*fresh->channel, request);
+  } catch (...) {
+    let_go(*fresh->link, *fresh->channel);
+    throw;
+  }
+  return fresh;
+}
+
+Writer::State::Binding& Writer::State::rebind() {
+  const auto closed = [this] {
+    return Error(Error::Code::kClosed, "the writer of " + label_ + " is closed: open a new one");
+  };
+  if (closed_.load()) throw closed();
+  Binding* current = binding_.load();
+  if (!current->link->inherited()) return *current;
+
+  // A child may have changed its user or its view of the file system since the fork.
+  client::Endpoint endpoint = current->link->endpoint();
+  if (endpoint.is_private) endpoint.socket = client::private_socket();
+  std::unique_ptr<Binding> fresh = bind(endpoint, &current->link->welcome());
+  if (!binding_.compare_exchange_strong(current, fresh.get())) {
+    let_go(*fresh->link, *fresh->channel);
+    return *current;  // Another thread's.
+  }
+  fresh->inherited.reset(current);
+  Binding& binding = *fresh.release();
+  // A close() that came meanwhile may have seen only the old binding.
+  if (closed_.load()) {
+    if (!binding.let_go.exchange(true)) let_go(*binding.link, *binding.channel);
+    throw closed();
+  }
+  return binding;
+}
+
+void Writer::State::close() {
+  if (closed_.exchange(true)) return;
+  Binding& current = *binding_.load();
+  if (current.link->inherited() || current.let_go.exchange(true)) return;
+  const auto finish = [&] {
+    let_go(*current.link, *current.channel);
+    dropped_when_closed_.store(current.link->dropped(*current.channel));
+  };
+  try {
+    current.link->settle(*current.channel, client::Link::Wait::kClose);
+  } catch (...) {
+    finish();
+    throw;
+  }
+  finish();
+}
+
+uint64_t Writer::State::dropped() {
+  const Binding* current = own_binding();
+  return current != nullptr ? current->link->dropped(*current->channel)
+                            : dropped_when_closed_.load();
+}
+
+}  // namespace tfeventd

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <tfeventd/writer.h>
+
+#include <atomic>
+#include <memory>
+
+#include "link.h"
+
+namespace tfeventd {
+
+// Which run a writer logs to, and its channel in this process: a forked child gets its own on first
+// use. For any thread.
+class __attribute__((visibility("hidden"))) Writer::State {
+ public:
+  struct Binding {
+    std::shared_ptr<client::Link> link;
+    std::shared_ptr<client::Channel> channel;
+    std::unique_ptr<Binding> inherited;  // The parent's; another thread may still be looking at it.
+    std::atomic<bool> let_go{false};     // Whoever sets it releases the link.
+  };
+
+  // Opens the run.
+  State(wire::OpenRequest open, const Options& options);
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State();
+
+  // Throws if the writer is closed.
+  Binding& binding() {
+    Binding* current = own_binding();
+    return current != nullptr ? *current : rebind();
+  }
+
+  // Null if the writer is closed, or has not been used in this process.
+  Binding* own_binding() {
+    // Pairs with the exchange in rebind().
+    Binding* current = binding_.load(std::memory_order_acquire);
+    const bool usable = !closed_.load(std::memory_order_relaxed) && !current->link->inherited();
+    return usable ? current : nullptr;
+  }
+
+  void purge(int64_t step);
+  void close();
+  uint64_t dropped();
+
+ private:
+  Binding& rebind();
+  std::unique_ptr<Binding> bind(const client::Endpoint& endpoint, const wire::Welcome* known);
+
+  wire::OpenRequest open_;
+  const std::string label_;
+  const client::Behaviour behaviour_;
+  std::atomic<Binding*> binding_{nullptr};  // Owned.
+  std::atomic<bool> closed_{false};         // The channel's own flag settles a race with a call.
+  std::atomic<uint64_t> dropped_when_closed_{0};
+};
+
+}  // namespace tfeventd
