@@ -13,9 +13,14 @@ namespace {
 constexpr uint32_t kHalf = DefaultBuckets::kCount / 2;
 constexpr uint32_t kMinusZeroSlot = kHalf;
 
-constexpr size_t bucket_of_slot(size_t slot) {
-  return slot < kHalf ? kHalf + slot : 2 * kHalf - slot;
-}
+// A table, since a branch on the sign would be mispredicted for every other weight.
+constexpr auto kBucketOfSlot = [] {
+  std::array<uint16_t, DefaultBuckets::kCount + 1> buckets{};
+  for (size_t slot = 0; slot < buckets.size(); ++slot) {
+    buckets[slot] = static_cast<uint16_t>(slot < kHalf ? kHalf + slot : 2 * kHalf - slot);
+  }
+  return buckets;
+}();
 
 // A cell is the floats that share a sign, an exponent and four bits of mantissa. Its ends differ by
 // less than the factor 1.1 between edges, so at most one slot starts inside it. Its entry is made
@@ -115,7 +120,7 @@ void DefaultBuckets::add(std::span<const double> values) {
     // Rounding to a float may cross an edge, but never two.
     const double value = values[i];
     const uint32_t slot = table.slot(static_cast<float>(value));
-    const size_t bucket = bucket_of_slot(slot);
+    const size_t bucket = kBucketOfSlot[slot];
     if (value < edges[bucket] && bucket > 0) {
       ++counts_[bucket - 1];
     } else if (value >= edges[bucket + 1] && bucket + 1 < kCount) {
