@@ -1,4 +1,5 @@
 // Hyperparameters, which are all metadata: each of three fixed tags carries an HParamsPluginData.
+#include <cmath>
 #include <unordered_set>
 
 #include "summary/builder.h"
@@ -81,11 +82,19 @@ void write_info(pbf_writer& experiment, const HParam& hparam) {
   if (!domain.empty()) info.add_message(kDomain, domain);
 }
 
-Summary summary_of(std::string_view tag, schema::Field field, const std::string& data) {
+Summary summary_of(std::string_view tag, schema::Field field, const std::string& data,
+                   const std::vector<HParam>& shown = {}) {
   std::string content;
   pbf_writer(content).add_message(field, data);
   SummaryBuilder builder(tag);
   builder.add(tag, [](pbf_writer&) {}, {schema::plugin::kHParams, content});
+  for (const HParam& hparam : shown) {
+    const auto* number = std::get_if<double>(&hparam.value.held);
+    if (number == nullptr || std::isfinite(*number)) continue;
+    builder.warn(
+        tag, hparam.name,
+        text::quote(hparam.name) + " is not finite, so TensorBoard hides it: log it as text");
+  }
   return builder.finish();
 }
 
@@ -101,7 +110,7 @@ Summary Summary::hparams(const std::vector<HParam>& hparams) {
     entry.add_string(kKey, hparam.name);
     entry.add_message(kValue, encode(hparam.value));
   }
-  return summary_of(kStartTag, kStart, start);
+  return summary_of(kStartTag, kStart, start, hparams);
 }
 
 Summary Summary::hparams_experiment(const std::vector<HParam>& hparams,

@@ -171,7 +171,8 @@ bool draw_scaled(const Rows& rows, Scale scale, const std::optional<Color>& bad,
     if (all_finite || !bad) continue;
     if (tile.channels == 1) return false;
     const std::array color{bad->red, bad->green, bad->blue, bad->alpha};
-    rows.for_each_pixel(y, space, [&](size_t x, auto, bool finite) {
+    std::vector<double> wide(rows.samples());  // A finite double may be infinite as a float.
+    rows.for_each_pixel(y, wide, [&](size_t x, auto, bool finite) {
       if (!finite) std::memcpy(tile.row(y) + x * tile.channels, color.data(), tile.channels);
     });
   }
