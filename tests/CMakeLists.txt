@@ -15,6 +15,7 @@ function(tfeventd_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT "RC_PARAMS=seed=1")
 endfunction()
 
+add_subdirectory(support)
 add_subdirectory(record)
 add_subdirectory(cli)
 add_subdirectory(daemon)
