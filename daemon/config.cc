@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 #include <functional>
+#include <iomanip>
 #include <map>
 #include <sstream>
 #include <stdexcept>
@@ -121,6 +122,20 @@ Key socket_key(std::string_view name, fs::path& member, const fs::path& base) {
   return key;
 }
 
+// In quotes, since a bare 660 is decimal in TOML.
+Key mode_key(std::string_view name, std::optional<mode_t>& member) {
+  const auto set = [&member](const toml::node& node) {
+    const std::string words = node.value_or(std::string());
+    const bool octal = words.find_first_not_of("01234567") == std::string::npos &&
+                       (words.size() == 3 || (words.size() == 4 && words[0] == '0'));
+    if (!octal && words != "umask") reject(node, R"(a mode in quotes like "0660", or "umask")");
+    member = octal ? std::optional<mode_t>(std::stoul(words, nullptr, 8)) : std::nullopt;
+  };
+  std::ostringstream digits;
+  digits << std::oct << std::setfill('0') << std::setw(4) << member.value_or(0);
+  return {name, set, text::quote(member ? digits.str() : "umask")};
+}
+
 // `choices` are in the order of the member's values.
 template <typename Member>
 Key choice_key(std::string_view name, Member& member,
@@ -136,6 +151,7 @@ std::vector<Key> keys_of(Config& config, const fs::path& base) {
   return {
       path_key("logdir", s.logdir, base),
       socket_key("socket", s.socket, base),
+      mode_key("socket_mode", s.socket_mode),
       choice_key("log_level", config.log_level, {"debug", "info", "warning", "error"}),
       choice_key("when_full", s.drop_when_full, {"block", "drop"}),
       size_key("rotate_bytes", s.rotate_bytes, kKiB, 1024 * kTiB),

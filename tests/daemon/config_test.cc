@@ -28,6 +28,7 @@ std::string mistakes_in(std::string_view text) {
 
 constexpr std::string_view kEveryKey = R"(logdir = "/data/größe \"1\""
 socket = "/run/s"
+socket_mode = "0660"
 log_level = "warning"
 when_full = "drop"
 rotate_bytes = "2 KiB"
@@ -50,6 +51,7 @@ TEST(Config, EachKeySetsItsOwnMember) {
   const server::Settings& s = config.server;
   EXPECT_EQ(s.logdir, "/data/größe \"1\"");
   EXPECT_EQ(s.socket, "/run/s");
+  EXPECT_EQ(s.socket_mode, 0660U);
   EXPECT_EQ(config.log_level, LogLevel::kWarning);
   EXPECT_TRUE(s.drop_when_full);
   EXPECT_EQ(s.rotate_bytes, 2048U);
@@ -152,6 +154,8 @@ TEST(Config, AMistakeNamesFileLineKeyAndCause) {
       {"when_full = “drop”", "when_full", "typographic quotes"},
       {"when_full =\u00a0'drop'", "when_full", "no-break"},
       {"log_level = 'info'", "log_level", "set twice"},
+      {"socket_mode = 660", "socket_mode", "a mode in quotes"},
+      {"socket_mode = '0680'", "socket_mode", "a mode in quotes"},
       {"logdir = 7", "logdir", "text in quotes"},
       {"logdir = ''", "logdir", "empty"},
       {"logdir = '/x", "logdir", "string"},
