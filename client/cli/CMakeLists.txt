@@ -19,3 +19,21 @@ tfeventd_library(
 target_include_directories(tfeventd_cli_text PUBLIC ${PROJECT_SOURCE_DIR}/client)
 target_link_libraries(tfeventd_cli_text PUBLIC nlohmann_json::nlohmann_json tfeventd_proto
                                                tfeventd_record tfeventd_text)
+
+add_executable(
+  tfeventctl
+  compact.cc
+  event_file.cc
+  export.cc
+  import.cc
+  log_directory.cc
+  main.cc
+  output.cc
+  send.cc
+  status.cc
+  tag_filter.cc
+  verify.cc)
+target_link_libraries(tfeventctl PRIVATE CLI11::CLI11 tfeventd_cli_text tfeventd_client
+                                         tfeventd_scalar_decoder tfeventd_wire)
+target_compile_definitions(tfeventctl PRIVATE TFEVENTD_VERSION="${PROJECT_VERSION}")
+install(TARGETS tfeventctl)

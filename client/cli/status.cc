@@ -1,0 +1,89 @@
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <stdexcept>
+#include <system_error>
+#include <thread>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/status_view.h"
+#include "text/quote.h"
+#include "wire/frame.h"
+#include "wire/socket.h"
+
+namespace tfeventd::cli {
+namespace {
+
+constexpr std::chrono::seconds kTimeout(10);
+constexpr std::chrono::duration<double> kFirstInterval(0.2);  // Rates need two samples.
+
+pb::Reply ask(const os::Fd& socket, const pb::Request& request, pb::Reply::KindCase answer) {
+  wire::send(socket, wire::framed(request.SerializeAsString()));
+  pb::Reply reply;
+  while (reply.kind_case() != answer) {
+    const std::optional<std::string> frame = wire::receive_frame(socket);
+    if (!frame) throw std::runtime_error("it hung up");
+    if (!reply.ParseFromString(*frame)) throw std::runtime_error("its reply is not tfeventd's");
+    if (reply.has_refusal()) throw std::runtime_error(reply.refusal().message());
+  }
+  return reply;
+}
+
+pb::Status fetch_status(const std::string& path) {
+  const os::Fd socket = wire::make_socket();
+  try {
+    wire::connect(socket, path, kTimeout);
+  } catch (const std::system_error& failure) {
+    throw std::runtime_error(wire::no_daemon_message(path, failure.what()));
+  }
+  try {
+    pb::Request request;
+    request.mutable_hello()->set_version(wire::kProtocolVersion);
+    ask(socket, request, pb::Reply::kWelcome);
+    request.mutable_status();
+    return ask(socket, request, pb::Reply::kStatus).status();
+  } catch (const std::runtime_error& failure) {
+    throw std::runtime_error("no status from the daemon at " + text::quote(path) + ": " +
+                             failure.what());
+  }
+}
+
+// Replaces what the terminal shows with as much of `text` as fits.
+std::string as_screen(const std::string& text) {
+  winsize size{};
+  const size_t rows = ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_row : 0;
+  size_t end = 0;
+  for (size_t row = 2; end < text.size() && (rows == 0 || row < rows); ++row) {
+    end = text.find('\n', end) + 1;
+  }
+  return "\x1b[H\x1b[J" + text.substr(0, end) + (end < text.size() ? "...\n" : "");
+}
+
+}  // namespace
+
+void execute(const StatusCommand& command, Report& report) {
+  const std::string path =
+      wire::chosen_socket(command.socket).value_or(std::string(wire::kSystemSocket));
+  const bool screen = command.watch && !command.json && ::isatty(STDOUT_FILENO) != 0;
+  pb::Status before = fetch_status(path);
+  for (auto pause = kFirstInterval;; pause = decltype(pause)(command.interval_seconds)) {
+    std::this_thread::sleep_for(pause);
+    pb::Status now;
+    try {
+      now = fetch_status(path);
+    } catch (const std::runtime_error& failure) {
+      if (!command.watch) throw;
+      if (screen) print(as_screen(""));
+      report.warn(failure.what());  // It may be restarting.
+      continue;
+    }
+    const std::string text = command.json ? status_json(now, before) : status_table(now, before);
+    print(screen ? as_screen(text) : text);
+    if (!command.watch) return;
+    before = std::move(now);
+  }
+}
+
+}  // namespace tfeventd::cli

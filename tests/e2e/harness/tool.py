@@ -1,0 +1,62 @@
+"""tfeventctl as a process, and event files for it to read."""
+
+import csv
+import io
+import os
+import pty
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+from harness.build import program, run
+
+
+def tfeventctl(*words: object, **arguments: Any) -> subprocess.CompletedProcess[str]:
+    return run(program("tfeventctl"), *words, **arguments)
+
+
+def exported(path: Path) -> list[tuple[str, str, int, float, float]]:
+    """The rows of `export`, as Python's csv module reads them."""
+    text = subprocess.check_output([program("tfeventctl"), "export", path]).decode()
+    header, *rows = csv.reader(io.StringIO(text, newline=""))
+    assert header == ["run", "tag", "step", "wall_time", "value"]
+    return [
+        (run, tag, int(step), float(time), float(value)) for run, tag, step, time, value in rows
+    ]
+
+
+def on_terminal(stream: str, *words: object) -> bytes:
+    """The little that a command shows when only its "stdout" or "stderr" is a terminal."""
+    ours, theirs = pty.openpty()
+    streams: dict[str, Any] = {"stdout": subprocess.DEVNULL, stream: theirs}
+    subprocess.run([program("tfeventctl"), *map(str, words)], check=True, timeout=60, **streams)
+    os.write(theirs, b"\0")
+    shown = b""
+    while not shown.endswith(b"\0"):
+        shown += os.read(ours, 4096)
+    os.close(ours)
+    os.close(theirs)
+    return shown[:-1]
+
+
+def scalar_event(step: int, values: dict[str, float]) -> bytes:
+    summary = {"value": [{"tag": tag, "simple_value": value} for tag, value in values.items()]}
+    return bytes(Event(wall_time=1.7e9 + step, step=step, summary=summary).SerializeToString())
+
+
+def framed(*payloads: bytes) -> bytes:
+    """Records, as TensorBoard's own writer frames them."""
+    out = io.BytesIO()
+    for payload in payloads:
+        RecordWriter(out).write(payload)
+    return out.getvalue()
+
+
+def write_event_file(folder: Path, data: bytes, number: int = 0) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"events.out.tfevents.{1_700_000_000 + number}.host"
+    path.write_bytes(data)
+    return path
