@@ -6,3 +6,7 @@ function(tfeventd_bench name)
 endfunction()
 
 tfeventd_bench(count_events SOURCES count_events.cc LIBRARIES tfeventd_record)
+tfeventd_bench(scalar SOURCES scalar.cc baseline_writer.cc LIBRARIES tfeventd_client tfeventd_proto)
+tfeventd_bench(large_event SOURCES large_event.cc
+               LIBRARIES tfeventd_client tfeventd_proto tfeventd_record)
+tfeventd_bench(readable SOURCES readable.cc LIBRARIES tfeventd_client)

@@ -1,0 +1,58 @@
+"""What a daemon costs while its clients log nothing."""
+
+import os
+import re
+import subprocess
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from harness.build import program
+from trial import Row, Sample, Trial
+
+CLIENTS = 8
+
+
+def status_field(folder: Path, name: str) -> int:
+    return int(re.findall(rf"^{name}:\s*(\d+)", (folder / "status").read_text(), re.MULTILINE)[0])
+
+
+def sleeps(process: Path) -> dict[str, int]:
+    """How often each thread has gone to sleep."""
+    return {
+        task.name: status_field(task, "voluntary_ctxt_switches")
+        for task in (process / "task").iterdir()
+    }
+
+
+def idle(trial: Trial) -> Sample:
+    daemon = trial.daemon()
+    process = Path(f"/proc/{daemon.pid}")
+    seconds = trial.size(5000, 100) / 1000
+    with ExitStack() as clients:
+        for _ in range(CLIENTS):
+            client = subprocess.Popen(
+                [str(program("scalar_bench")), "tfeventd", str(trial.logdir), "idle"],
+                env={**os.environ, **daemon.client_env},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+            )
+            clients.enter_context(client)
+            assert client.stdout and client.stdout.readline() == b"ready\n"
+        time.sleep(seconds / 5)  # The daemon polls a client for a while after its last event.
+        before = sleeps(process)
+        time.sleep(seconds)
+        wake_ups = sum(count - before.get(task, 0) for task, count in sleeps(process).items())
+        resident, rings = (status_field(process, name) * 1024e-6 for name in ("VmRSS", "RssShmem"))
+    figures = {"resident": resident - rings, "rings": rings, "wake-ups": wake_ups / seconds}
+    return Sample(figures, CLIENTS)
+
+
+ROWS = [
+    Row(
+        "idle",
+        f"Idle daemon with {CLIENTS} clients",
+        {"resident": "MB", "rings": "MB", "wake-ups": "a second"},
+        {"tfeventd": idle},
+    )
+]
