@@ -28,8 +28,15 @@ add_subdirectory(daemon)
 add_subdirectory(client/cpp)
 add_subdirectory(client/cli)
 
+include(cmake/Install.cmake)
+
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
-  add_subdirectory(bench)
+  # Only pytest and bench/run use these, and they run on the release build.
+  if(NOT TFEVENTD_SANITIZE)
+    add_subdirectory(tests/e2e)
+    add_subdirectory(bench)
+    add_subdirectory(examples)
+  endif()
 endif()

@@ -18,3 +18,4 @@ function(example name)
   target_link_libraries(${name} PRIVATE tfeventd::client)
 endfunction()
 
+example(train)

@@ -1,0 +1,3 @@
+# Programs that the tests in this folder run.
+add_executable(threaded_job threaded_job.cc)
+target_link_libraries(threaded_job PRIVATE tfeventd_client Threads::Threads)
