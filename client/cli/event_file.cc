@@ -11,10 +11,23 @@ namespace {
 
 using Kind = record::Item::Kind;
 
+// Protobuf's C++ parser keeps a field of the wrong wire type as an unknown one. Rust's gives up.
+bool has_mistyped_field(const google::protobuf::Message& message) {
+  const auto& unknown = message.GetReflection()->GetUnknownFields(message);
+  for (int i = 0; i < unknown.field_count(); ++i) {
+    if (message.GetDescriptor()->FindFieldByNumber(unknown.field(i).number())) return true;
+  }
+  return false;
+}
+
 // Why the record would stop one of TensorBoard's loaders; null if it would not.
 const char* parse_as_tensorboard(std::string_view payload, pb::Event& event) {
   if (!event.ParseFromArray(payload.data(), static_cast<int>(payload.size()))) {
     return "the record is no Event, or has text that is not UTF-8";
+  }
+  if (has_mistyped_field(event) || has_mistyped_field(event.summary()) ||
+      std::ranges::any_of(event.summary().value(), has_mistyped_field)) {
+    return "the record is no Event: a field has the wrong type";
   }
   if (!std::isfinite(event.wall_time())) return "the event's wall time is not finite";
   const bool uneven = std::ranges::any_of(event.summary().value(), [](const auto& value) {

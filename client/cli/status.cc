@@ -1,6 +1,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <stdexcept>
 #include <system_error>
@@ -31,6 +32,15 @@ pb::Reply ask(const os::Fd& socket, const pb::Request& request, pb::Reply::KindC
   return reply;
 }
 
+pb::Status without_this_client(pb::Status status) {
+  auto& clients = *status.mutable_clients();
+  const auto is_this = [](const pb::Status::Client& client) {
+    return client.pid() == static_cast<uint32_t>(::getpid()) && !client.ring();
+  };
+  clients.erase(std::remove_if(clients.begin(), clients.end(), is_this), clients.end());
+  return status;
+}
+
 pb::Status fetch_status(const std::string& path) {
   const os::Fd socket = wire::make_socket();
   try {
@@ -43,7 +53,7 @@ pb::Status fetch_status(const std::string& path) {
     request.mutable_hello()->set_version(wire::kProtocolVersion);
     ask(socket, request, pb::Reply::kWelcome);
     request.mutable_status();
-    return ask(socket, request, pb::Reply::kStatus).status();
+    return without_this_client(ask(socket, request, pb::Reply::kStatus).status());
   } catch (const std::runtime_error& failure) {
     throw std::runtime_error("no status from the daemon at " + text::quote(path) + ": " +
                              failure.what());

@@ -132,7 +132,8 @@ std::string list_table(const std::string& title, const Json& entries) {
   if (entries.empty()) return "\nno " + label(title) + '\n';
   std::vector<std::string> names;
   for (const auto& [name, value] : entries.front().items()) {
-    if (name != "directory" && name != "file") names.push_back(name);  // Too wide for a table.
+    // The paths are too wide for a table, and a ring shows by its size.
+    if (name != "directory" && name != "file" && name != "ring") names.push_back(name);
   }
   std::ranges::stable_partition(names, [](const std::string& name) { return name != "held_up"; });
   Rows rows(1);

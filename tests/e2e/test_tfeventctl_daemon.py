@@ -136,7 +136,7 @@ def test_status_shows_runs_and_clients(daemon):
         now = status()
         assert (now["pid"], now["logdir"]) == (daemon.pid, str(daemon.logdir))
         assert [(run["name"], run["events"]) for run in now["runs"]] == [("exp/准确", 2)]
-        assert send.pid in [client["pid"] for client in now["clients"]]
+        assert [client["pid"] for client in now["clients"]] == [send.pid]
         table = tfeventctl("--socket", daemon.socket, "status", env={"TFEVENTD_SOCKET": ""}).stdout
         assert re.search(r"^exp/准确 +1 +2 ", table, re.MULTILINE)
         assert re.search(rf"^{send.pid} ", table, re.MULTILINE)

@@ -126,11 +126,12 @@ def test_damage_is_located_and_the_rest_recovered(tmp_path, damage, tail, cause)
     ("payload", "cause"),
     [
         (b"\xff\xff", "no Event"),
+        (b"\x08\x01", "wrong type"),
         (LOSSES[0].replace(b"loss", b"lo\xffs"), "not UTF-8"),
         (Event(wall_time=math.nan).SerializeToString(), "not finite"),
         (Event(summary={"value": [{"histo": {"bucket": [1]}}]}).SerializeToString(), "histogram"),
     ],
-    ids=["garbage", "tag", "time", "histogram"],
+    ids=["garbage", "mistyped", "tag", "time", "histogram"],
 )
 def test_an_event_that_stops_tensorboard_is_found_and_left_out(tmp_path, payload, cause):
     write_event_file(tmp_path / "src", framed(payload, *LOSSES))
