@@ -30,6 +30,11 @@ add_subdirectory(client/cli)
 
 include(cmake/Install.cmake)
 
+option(TFEVENTD_PYTHON "Build the Python package" OFF)
+if(TFEVENTD_PYTHON)
+  add_subdirectory(client/python)
+endif()
+
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)

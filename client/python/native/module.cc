@@ -1,0 +1,70 @@
+#include <tfeventd/reader.h>
+
+#include "bindings.h"
+#include "gil.h"
+
+namespace tfeventd::python {
+namespace {
+
+void raise(const Error& error) {
+  using enum Error::Code;
+  const nb::object message = to_str(error.what());
+  if (error.code() == kInvalid || error.code() == kWrongType) {
+    PyErr_SetObject(error.code() == kInvalid ? PyExc_ValueError : PyExc_TypeError, message.ptr());
+    return;
+  }
+  const char* name = error.code() == kClosed ? "ClosedError" : "Error";
+  const nb::object type = nb::module_::import_("tfeventd._errors").attr(name);
+  const nb::object exception = type(message);
+  exception.attr("unwritten") = error.unwritten();
+  PyErr_SetObject(type.ptr(), exception.ptr());
+}
+
+nb::tuple read_scalars(const nb::bytes& path) {
+  const std::string_view name = view_of(path);
+  std::vector<std::string> warnings;
+  std::vector<std::pair<std::string, std::vector<Point<double>>>> series;
+  {
+    const ReleasedGil released;
+    Reader reader(name, {[&](std::string_view message) { warnings.emplace_back(message); }});
+    series = reader.scalars();
+  }
+  nb::list tags;
+  nb::list steps;
+  nb::list wall_times;
+  nb::list values;
+  for (const auto& [tag, points] : series) {
+    const nb::object shared = to_str(tag);
+    for (const auto& point : points) {
+      tags.append(shared);
+      steps.append(point.step);
+      wall_times.append(point.wall_time);
+      values.append(point.value);
+    }
+  }
+  nb::list messages;
+  for (const auto& message : warnings) messages.append(to_str(message));
+  return nb::make_tuple(tags, steps, wall_times, values, messages);
+}
+
+}  // namespace
+}  // namespace tfeventd::python
+
+NB_MODULE(_native, module) {
+  using namespace tfeventd::python;
+
+  // A job need not close its writers, and a daemon thread may hold one to the end.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const tfeventd::Error& error) {
+      raise(error);
+    }
+  });
+
+  module.attr("__version__") = TFEVENTD_PYTHON_VERSION;
+  module.def("read_scalars", read_scalars);
+  bind_summary(module);
+  bind_writer(module);
+}

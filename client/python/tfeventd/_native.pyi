@@ -1,0 +1,116 @@
+"""The C++ client. Every call that works on an array or may wait releases the GIL."""
+
+from typing import TypeAlias
+
+from ._arrays import Array
+
+__version__: str
+
+Setting: TypeAlias = bool | float | str
+HParam: TypeAlias = tuple[str, Setting, list[Setting]]  # Name, value, domain.
+Chart: TypeAlias = tuple[str, list[str], bool]  # Title, tags, whether it is a margin chart.
+
+class Summary:
+    @staticmethod
+    def described_scalar(tag: str, value: float, name: str, description: str, /) -> Summary: ...
+    @staticmethod
+    def tensor_scalar(tag: str, value: float, double_precision: bool, /) -> Summary: ...
+    @staticmethod
+    def tensor(tag: str, values: Array, /) -> Summary: ...
+    @staticmethod
+    def histogram(
+        tag: str,
+        values: Array,
+        bins: int,
+        edges: list[float],
+        max_bins: int,
+        ignore_outside: bool,
+        /,
+    ) -> Summary: ...
+    @staticmethod
+    def histogram_counts(
+        tag: str,
+        min: float,
+        max: float,
+        count: float,
+        sum: float,
+        sum_squares: float,
+        limits: list[float],
+        counts: list[float],
+        /,
+    ) -> Summary: ...
+    @staticmethod
+    def image(tag: str, pixels: Array, /) -> Summary: ...
+    @staticmethod
+    def encoded_image(tag: str, file: bytes, /) -> Summary: ...
+    @staticmethod
+    def audio(tag: str, samples: Array, sample_rate: int, /) -> Summary: ...
+    @staticmethod
+    def text(tag: str, markdown: str, /) -> Summary: ...
+    @staticmethod
+    def pr_curve(
+        tag: str, labels: Array, predictions: Array, thresholds: int, weights: Array | None, /
+    ) -> Summary: ...
+    @staticmethod
+    def pr_curve_counts(tag: str, rows: list[list[float]], /) -> Summary: ...
+    @staticmethod
+    def mesh(
+        tag: str,
+        vertices: Array,
+        colors: Array | None,
+        faces: Array | None,
+        config: str,
+        numbered_tags: bool,
+        /,
+    ) -> Summary: ...
+    @staticmethod
+    def custom_scalars(categories: list[tuple[str, list[Chart]]], /) -> Summary: ...
+    @staticmethod
+    def hparams(hparams: list[HParam], /) -> Summary: ...
+    @staticmethod
+    def hparams_experiment(hparams: list[HParam], metric_tags: list[str], /) -> Summary: ...
+    @staticmethod
+    def hparams_end() -> Summary: ...
+
+class Writer:
+    def __init__(
+        self,
+        target: bytes,
+        is_run: bool,
+        socket: bytes,
+        suffix: bytes,
+        lazy: bool,
+        purge_step: int | None,
+        drop: bool | None,
+        timeout_ms: int | None,
+        /,
+    ) -> None: ...
+    def try_scalar(self, tag: object, value: object, step: object, time: object, /) -> bool: ...
+    def scalar(self, tag: str, value: float, step: int, time: float | None, /) -> None: ...
+    def log(self, summary: Summary, step: int, time: float | None, /) -> None: ...
+    def summary(self, serialized: bytes, step: int, time: float | None, /) -> None: ...
+    def event(self, serialized: bytes, /) -> None: ...
+    def graph(self, serialized: bytes, time: float | None, /) -> None: ...
+    def embedding(
+        self,
+        tag: str,
+        vectors: Array,
+        step: int,
+        labels: list[str],
+        columns: list[tuple[str, list[str]]],
+        images: Array | None,
+        /,
+    ) -> None: ...
+    def warn_once(self, key: str, message: str, /) -> None: ...
+    def flush(self) -> None: ...
+    def flush_unless_lagging(self) -> bool: ...
+    def sync(self) -> None: ...
+    def close(self) -> None: ...
+    def dropped(self) -> int: ...
+
+def take_warnings() -> list[str]: ...
+def print_warnings_from_now_on() -> None: ...
+def read_scalars(
+    path: bytes, /
+) -> tuple[list[str], list[int], list[float], list[float], list[str]]:
+    """The columns tag, step, wall time and value, then the warnings."""

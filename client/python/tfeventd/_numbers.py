@@ -1,0 +1,80 @@
+"""Tags, steps, times and single values, from whatever type they come in. Imports no NumPy."""
+
+from __future__ import annotations
+
+import math
+import reprlib
+from typing import Any
+
+_INT64 = range(-(2**63), 2**63)
+
+
+def describe(value: object) -> str:
+    """What an error says that it got."""
+    shape = getattr(value, "shape", None)
+    if isinstance(shape, tuple):
+        dtype = getattr(value, "dtype", "")
+        return f"{type(value).__name__} of shape {list(shape)} and type {dtype}"
+    return "None" if value is None else f"{type(value).__name__} {reprlib.repr(value)}"
+
+
+def as_text(value: object, what: str) -> str:
+    """Bytes that are not UTF-8, as in a file name from os.listdir, become visible escapes."""
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if not isinstance(value, str):
+        raise TypeError(f"{what} must be a str, got {describe(value)}")
+    return value if value.isascii() else value.encode(errors="backslashreplace").decode()
+
+
+def as_float(value: Any) -> float:
+    """Raises TypeError or ValueError, without detail, unless `value` holds one real number."""
+    item = getattr(value, "item", None)
+    try:
+        if item is not None:
+            try:
+                value = item()
+            except RuntimeError:
+                value = _item_of_unusual_tensor(value)
+        elif isinstance(value, (list, tuple)) and len(value) == 1:
+            return as_float(value[0])
+        return float(value)
+    except (OverflowError, RuntimeError) as error:
+        raise ValueError from error
+
+
+def _item_of_unusual_tensor(tensor: Any) -> Any:
+    from ._arrays import as_array, widened
+
+    return widened(as_array("", tensor)).item()
+
+
+def as_scalar(tag: str, value: object, what: str = "a scalar") -> float:
+    try:
+        return as_float(value)
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"tag {tag!r}: {what} must be one real number, got {describe(value)}") from None
+
+
+def as_step(tag: str, step: Any) -> tuple[int, bool]:
+    """The step, and whether a fraction was cut off."""
+    if step is None:
+        return 0, False
+    try:
+        whole = int(step)
+    except (TypeError, ValueError, OverflowError, RuntimeError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"tag {tag!r}: the step must be an integer, got {describe(step)}") from None
+    if whole not in _INT64:
+        raise ValueError(f"tag {tag!r}: step {whole} does not fit in 64 bits")
+    return whole, not isinstance(step, (int, str, bytes)) and bool(whole != step)
+
+
+def as_wall_time(tag: str, walltime: object) -> float | None:
+    if walltime is None:
+        return None
+    seconds = as_scalar(tag, walltime, "walltime")
+    if not math.isfinite(seconds):
+        raise ValueError(f"tag {tag!r}: walltime must be seconds since 1970, got {seconds}")
+    return seconds

@@ -1,0 +1,51 @@
+"""Scalars out of event files, whoever wrote them."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from . import _native
+from ._errors import warn
+
+
+def read(path: str | os.PathLike[str]) -> dict[str, list[Any]]:
+    """The scalars of an event file, or of all runs under a folder, for `pandas.DataFrame`.
+
+    The columns are `run`, `tag`, `step`, `wall_time` and `value`. A run is named by its folder,
+    relative to `path`. Steps that a resumed job abandoned are left out. Damage gives a warning,
+    and the records after it are still read. No daemon is needed.
+    """
+    table: dict[str, list[Any]] = {"run": [], "tag": [], "step": [], "wall_time": [], "value": []}
+    for run, source in _runs(os.fspath(path)):
+        tags, steps, wall_times, values, warnings = _native.read_scalars(os.fsencode(source))
+        table["run"] += [run] * len(tags)
+        table["tag"] += tags
+        table["step"] += steps
+        table["wall_time"] += wall_times
+        table["value"] += values
+        for message in warnings:
+            warn(message)
+    return table
+
+
+def _runs(path: str) -> list[tuple[str, str]]:
+    os.stat(path)  # For its error, which names the path.
+    if not os.path.isdir(path):
+        return [(".", path)]
+    runs = []
+    visited = set()
+    for folder, subfolders, files in os.walk(path, onerror=_skipped, followlinks=True):
+        subfolders.sort()
+        if (real := os.path.realpath(folder)) in visited:
+            subfolders.clear()
+        elif any("tfevents" in name for name in files):
+            runs.append((os.path.relpath(folder, path), folder))
+        visited.add(real)
+    if not runs:
+        warn(f"there is no event file under {path!r}")
+    return runs
+
+
+def _skipped(error: OSError) -> None:
+    warn(f"{error.filename!r} is left out: {error.strerror}")
