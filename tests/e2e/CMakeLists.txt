@@ -1,3 +1,5 @@
 # Programs that the tests in this folder run.
 add_executable(threaded_job threaded_job.cc)
 target_link_libraries(threaded_job PRIVATE tfeventd_client Threads::Threads)
+
+add_subdirectory(python)

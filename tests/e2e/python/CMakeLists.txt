@@ -1,0 +1,1 @@
+add_library(bad_disk MODULE bad_disk.cc)
