@@ -1,6 +1,3 @@
-tfeventd_library(scalar_decoder ${PROJECT_SOURCE_DIR}/src/summary/scalar_decoder.cc)
-target_include_directories(tfeventd_scalar_decoder SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
-
 find_package(nlohmann_json REQUIRED)
 
 # What needs no daemon and no event file, so that tests can call it.
@@ -34,6 +31,6 @@ add_executable(
   tag_filter.cc
   verify.cc)
 target_link_libraries(tfeventctl PRIVATE CLI11::CLI11 tfeventd_cli_text tfeventd_client
-                                         tfeventd_scalar_decoder tfeventd_wire)
+                                         tfeventd_summary tfeventd_wire)
 target_compile_definitions(tfeventctl PRIVATE TFEVENTD_VERSION="${PROJECT_VERSION}")
 install(TARGETS tfeventctl)

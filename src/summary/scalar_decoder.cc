@@ -3,17 +3,16 @@
 #include <protozero/pbf_reader.hpp>
 
 #include <algorithm>
-#include <array>
-#include <bit>
-#include <cmath>
 #include <cstring>
 
-// The numbers of fields and types are those of proto/tfeventd/events.proto.
+#include "summary/elements.h"
+#include "summary/schema.h"
 
 namespace tfeventd::summary {
 namespace {
 
 using protozero::pbf_reader;
+using schema::tensor::Type;
 using Wire = protozero::pbf_wire_type;
 
 constexpr uint32_t field(uint32_t number, Wire wire = Wire::length_delimited) {
@@ -29,48 +28,10 @@ std::string_view bytes_of(pbf_reader& reader) {
   return {view.data(), view.size()};
 }
 
-template <typename T, typename Bits>
-double widen(uint64_t bits) {
-  return static_cast<double>(std::bit_cast<T>(static_cast<Bits>(bits)));
+Wire element_wire(const Type& type) {
+  if (!schema::tensor::is_fixed_width(type.list)) return Wire::varint;
+  return type.bytes == sizeof(float) ? Wire::fixed32 : Wire::fixed64;
 }
-
-double widen_bfloat16(uint64_t bits) {
-  return widen<float, uint32_t>(bits << 16);
-}
-
-double widen_float16(uint64_t bits) {
-  const auto exponent = static_cast<int>((bits >> 10) & 31);
-  const auto fraction = static_cast<double>(bits & 1023);
-  const double size = exponent == 0   ? std::ldexp(fraction, -24)
-                      : exponent < 31 ? std::ldexp(fraction + 1024, exponent - 25)
-                      : fraction == 0 ? HUGE_VAL
-                                      : std::nan("");
-  return (bits & 0x8000) != 0 ? -size : size;
-}
-
-struct RealType {
-  uint64_t dtype;
-  size_t bytes;    // Of one element in tensor_content.
-  uint32_t field;  // Holds the elements where tensor_content does not.
-  Wire wire;
-  double (*from_bits)(uint64_t);
-};
-
-constexpr std::array<RealType, 13> kRealTypes{{
-    {1, 4, 5, Wire::fixed32, widen<float, uint32_t>},
-    {2, 8, 6, Wire::fixed64, widen<double, uint64_t>},
-    {3, 4, 7, Wire::varint, widen<int32_t, uint32_t>},
-    {4, 1, 7, Wire::varint, widen<uint8_t, uint8_t>},
-    {5, 2, 7, Wire::varint, widen<int16_t, uint16_t>},
-    {6, 1, 7, Wire::varint, widen<int8_t, uint8_t>},
-    {9, 8, 10, Wire::varint, widen<int64_t, uint64_t>},
-    {10, 1, 11, Wire::varint, widen<uint8_t, uint8_t>},
-    {14, 2, 13, Wire::varint, widen_bfloat16},
-    {17, 2, 7, Wire::varint, widen<uint16_t, uint16_t>},
-    {19, 2, 13, Wire::varint, widen_float16},
-    {22, 4, 16, Wire::varint, widen<uint32_t, uint32_t>},
-    {23, 8, 17, Wire::varint, widen<uint64_t, uint64_t>},
-}};
 
 uint64_t last_varint(std::string_view message, uint32_t number) {
   uint64_t value = 0;
@@ -89,21 +50,22 @@ std::string_view last_bytes(std::string_view message, uint32_t number) {
 }
 
 bool has_one_element(std::string_view shape) {
-  for (pbf_reader dims = fields_of(shape); dims.next(2, Wire::length_delimited);) {
-    if (last_varint(bytes_of(dims), 1) != 1) return false;
+  for (pbf_reader dims = fields_of(shape);
+       dims.next(schema::shape::kDim, Wire::length_delimited);) {
+    if (last_varint(bytes_of(dims), schema::shape::kDimSize) != 1) return false;
   }
   return true;
 }
 
-std::optional<uint64_t> fixed_bits(std::string_view bytes, const RealType& type) {
+std::optional<uint64_t> fixed_bits(std::string_view bytes, const Type& type) {
   if (bytes.size() != type.bytes) return std::nullopt;
   uint64_t bits = 0;
   std::memcpy(&bits, bytes.data(), bytes.size());
   return bits;
 }
 
-std::optional<uint64_t> packed_bits(std::string_view bytes, const RealType& type) {
-  if (type.wire != Wire::varint) return fixed_bits(bytes, type);
+std::optional<uint64_t> packed_bits(std::string_view bytes, const Type& type) {
+  if (element_wire(type) != Wire::varint) return fixed_bits(bytes, type);
   const char* at = bytes.data();
   const char* const end = at + bytes.size();
   if (at == end) return std::nullopt;
@@ -111,18 +73,18 @@ std::optional<uint64_t> packed_bits(std::string_view bytes, const RealType& type
   return at == end ? std::optional(bits) : std::nullopt;
 }
 
-std::optional<uint64_t> only_element(std::string_view tensor, const RealType& type) {
-  const std::string_view content = last_bytes(tensor, 4);
+std::optional<uint64_t> only_element(std::string_view tensor, const Type& type) {
+  const std::string_view content = last_bytes(tensor, schema::tensor::kContent);
   if (!content.empty()) return fixed_bits(content, type);
   std::optional<uint64_t> bits;
-  for (pbf_reader reader = fields_of(tensor); reader.next(type.field);) {
+  for (pbf_reader reader = fields_of(tensor); reader.next(type.list);) {
     if (bits) return std::nullopt;
     if (reader.wire_type() == Wire::length_delimited) {
       bits = packed_bits(bytes_of(reader), type);
-    } else if (reader.wire_type() == type.wire) {
-      bits = type.wire == Wire::varint    ? reader.get_uint64()
-             : type.wire == Wire::fixed32 ? reader.get_fixed32()
-                                          : reader.get_fixed64();
+    } else if (reader.wire_type() == element_wire(type)) {
+      bits = element_wire(type) == Wire::varint    ? reader.get_uint64()
+             : element_wire(type) == Wire::fixed32 ? reader.get_fixed32()
+                                                   : reader.get_fixed64();
     }
     if (!bits) break;
   }
@@ -130,16 +92,26 @@ std::optional<uint64_t> only_element(std::string_view tensor, const RealType& ty
 }
 
 std::optional<double> tensor_number(std::string_view tensor) {
-  const auto* type = std::ranges::find(kRealTypes, last_varint(tensor, 1), &RealType::dtype);
-  if (type == kRealTypes.end() || !has_one_element(last_bytes(tensor, 2))) return std::nullopt;
+  using schema::tensor::kTypes;
+  const auto number = static_cast<int>(last_varint(tensor, schema::tensor::kDtype));
+  const auto* type = std::ranges::find(kTypes, number, &Type::number);
+  if (type == kTypes.end() || !is_real(type->dtype)) return std::nullopt;
+  if (!has_one_element(last_bytes(tensor, schema::tensor::kShape))) return std::nullopt;
   const std::optional<uint64_t> bits = only_element(tensor, *type);
-  return bits ? std::optional(type->from_bits(*bits)) : std::nullopt;
+  if (!bits) return std::nullopt;
+  // Little-endian, so an element of any width starts where its 64 bits do.
+  alignas(double) char element[sizeof *bits];
+  std::memcpy(element, &*bits, sizeof element);
+  double space = 0;
+  return load(type->dtype, {element, static_cast<int64_t>(type->bytes), 1}, &space)[0];
 }
 
 bool declares_scalars(std::string_view metadata) {
+  constexpr schema::Field kDataClass = 4;
   constexpr uint64_t kScalarClass = 1;  // Below it is only "unknown".
-  return last_bytes(last_bytes(metadata, 1), 1) == "scalars" &&
-         last_varint(metadata, 4) <= kScalarClass;
+  const std::string_view plugin = last_bytes(metadata, schema::metadata::kPluginData);
+  return last_bytes(plugin, schema::plugin_data::kName) == schema::plugin::kScalars &&
+         last_varint(metadata, kDataClass) <= kScalarClass;
 }
 
 }  // namespace
@@ -151,14 +123,15 @@ const DecodedScalars* ScalarDecoder::decode(std::string_view serialized_event) {
   try {
     for (pbf_reader event = fields_of(serialized_event); event.next();) {
       switch (event.tag_and_type()) {
-        case field(1, Wire::fixed64):
+        case field(schema::event::kWallTime, Wire::fixed64):
           event_.wall_time = event.get_double();
           break;
-        case field(2, Wire::varint):
+        case field(schema::event::kStep, Wire::varint):
           event_.step = event.get_int64();
           break;
-        case field(5):
-          for (pbf_reader values = event.get_message(); values.next(1, Wire::length_delimited);) {
+        case field(schema::event::kSummary):
+          for (pbf_reader values = event.get_message();
+               values.next(schema::values::kValue, Wire::length_delimited);) {
             decode_value(bytes_of(values));
           }
           break;
@@ -178,28 +151,28 @@ void ScalarDecoder::decode_value(std::string_view serialized_value) {
   std::optional<double> number;
   for (pbf_reader value = fields_of(serialized_value); value.next();) {
     switch (value.tag_and_type()) {
-      case field(1):
+      case field(schema::value::kTag):
         tag = bytes_of(value);
         break;
-      case field(2, Wire::fixed32):
+      case field(schema::value::kSimpleValue, Wire::fixed32):
         form = Form::kSimple;
         number = value.get_float();
         break;
-      case field(4):
-      case field(5):
-      case field(6):
+      case field(schema::value::kImage):
+      case field(schema::value::kHisto):
+      case field(schema::value::kAudio):
         form = Form::kOther;
         number.reset();
         value.skip();
         break;
-      case field(7):
+      case field(schema::value::kNodeName):
         node_name = bytes_of(value);
         break;
-      case field(8):
+      case field(schema::value::kTensor):
         form = Form::kTensor;
         tensor = bytes_of(value);
         break;
-      case field(9):
+      case field(schema::value::kMetadata):
         metadata = bytes_of(value);
         break;
       default:
