@@ -17,6 +17,8 @@ endfunction()
 
 add_subdirectory(support)
 add_subdirectory(record)
+add_subdirectory(store)
+add_subdirectory(server)
 add_subdirectory(cli)
 add_subdirectory(daemon)
 add_subdirectory(torture)

@@ -1,6 +1,7 @@
 #include "torture/audit.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "support/run_files.h"
