@@ -10,3 +10,5 @@ tfeventd_bench(scalar SOURCES scalar.cc baseline_writer.cc LIBRARIES tfeventd_cl
 tfeventd_bench(large_event SOURCES large_event.cc
                LIBRARIES tfeventd_client tfeventd_proto tfeventd_record)
 tfeventd_bench(readable SOURCES readable.cc LIBRARIES tfeventd_client)
+tfeventd_bench(stalled SOURCES stalled.cc LIBRARIES tfeventd_client)
+add_library(slow_writes MODULE slow_writes.cc)
