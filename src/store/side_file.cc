@@ -77,7 +77,8 @@ void write_side_file(Disk& disk, const Folder& run, const SideFilePiece& piece) 
   }
   const PathLock lock(folder.path() / piece.name);
   std::string text = read_small_file(disk, folder, piece.name);
-  if (text.find(piece.data) != std::string::npos) return;
+  // An earlier attempt may have failed between its rename and this sync.
+  if (text.find(piece.data) != std::string::npos) return disk.sync_folder(folder);
   write_piece(disk, folder, piece, text.append(piece.data), 0, true);
 }
 
