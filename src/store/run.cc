@@ -133,13 +133,14 @@ void Run::prepare_file(const Slice& next) {
   }
 }
 
-// An event file is never deleted, so while the disk is failing a scratch file tries it first.
+// An event file is never deleted, so while the disk is failing a scratch file takes its calls first.
 void Run::probe(const Slice& next) {
   const std::string name = ".tfeventd-probe." + host_name();
   Disk& disk = context_.disk;
   disk.remove(spec_.folder, name);
   try {
     const auto scratch = disk.open(spec_.folder, name, Disk::Mode::kCreate);
+    scratch->status();
     const std::string version_room(64, '\0');
     write_all(*scratch, 0, version_room);
     write_all(*scratch, version_room.size(), next.front(UINT64_MAX, 1).bytes);
