@@ -3,6 +3,7 @@
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "store/file_name.h"
 #include "text/quote.h"
@@ -133,7 +134,8 @@ void Run::prepare_file(const Slice& next) {
   }
 }
 
-// An event file is never deleted, so while the disk is failing a scratch file takes its calls first.
+// An event file is never deleted, so while the disk is failing a scratch file takes its calls
+// first.
 void Run::probe(const Slice& next) {
   const std::string name = ".tfeventd-probe." + host_name();
   Disk& disk = context_.disk;
@@ -202,8 +204,7 @@ void Run::lose_unsynced(std::error_code cause) {
   }
   Unsynced::Loss loss = unsynced_.take_all();
   to_repeat_.insert(to_repeat_.end(), loss.kept.begin(), loss.kept.end());
-  publish_state();
-  if (loss.kept_events + loss.other_events == 0) return;
+  if (loss.kept_events + loss.other_events == 0) return publish_state();
   std::string what = fmt::format(
       "the file system reported a failure late ({}). The last {} events go into a new file again, "
       "and may show twice",
@@ -212,6 +213,7 @@ void Run::lose_unsynced(std::error_code cause) {
     what += fmt::format("; {} older events were no longer kept and may be lost", loss.other_events);
   }
   health_.warn(what, loss.other_events);
+  publish_state();  // Last, so that no sync() ends before the loss is counted.
 }
 
 // The file is not handed to sync() before it has been synced here, so no one else can take the
@@ -252,9 +254,18 @@ void Run::sync() {
     opening = true;
     if (snapshot.folder) context_.disk.sync_folder(place);
     unsynced_.mark_synced(snapshot);
+    sync_obstacle_.clear();
   } catch (const std::system_error& error) {
     // Not getting at a file says nothing about its contents, so that is only tried again.
-    if (opening) throw Held(error.code(), Clock::now() + std::chrono::milliseconds(100));
+    if (opening) {
+      if (std::exchange(sync_obstacle_, error.code()) != error.code()) {
+        health_.warn(
+            "its events are written, but are not safe from a power cut until this is "
+            "fixed: " +
+            error.code().message());
+      }
+      throw Held(error.code(), Clock::now() + std::chrono::milliseconds(100));
+    }
     const std::lock_guard lock(write_mutex_);
     lose_unsynced(error.code());
   }

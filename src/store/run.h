@@ -101,7 +101,9 @@ class Run {
   RunHealth health_;
   Unsynced unsynced_;
 
-  std::mutex sync_mutex_;   // One sync at a time, since the kernel reports a failure only once.
+  std::mutex sync_mutex_;  // One sync at a time, since the kernel reports a failure only once.
+  std::error_code sync_obstacle_;  // What the last sync warned of.
+
   std::mutex write_mutex_;  // After sync_mutex_. Held across disk calls.
   std::optional<EventFile> file_;
   std::vector<Slice> to_repeat_;  // Lost by a failed sync. Nothing else is written before them.
