@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 import subprocess
 from contextlib import closing, contextmanager
 
 import pytest
 
+from harness.board import TensorBoard
 from harness.build import program, run
 from harness.events import event_files, read_scalars
 from harness.tool import tfeventctl
@@ -99,14 +101,20 @@ def power_cuts(tmp_path_factory):
     return logdir
 
 
-def test_tensorboard_shows_all_that_was_synced_before_a_power_cut(
-    power_cuts, loader, start_tensorboard
-):
-    board = start_tensorboard(power_cuts, loader)
+class AfterPowerCut(TensorBoard):
+    """A file that kept its size and lost its end holds zeros, which the Rust loader remarks on."""
+
+    @property
+    def log(self):
+        return re.sub(r"Read error in .*BadLengthCrc.*want: MaskedCrc\(0x0+\)", "", super().log)
+
+
+def test_tensorboard_shows_all_that_was_synced_before_a_power_cut(power_cuts, loader, tmp_path):
     synced = {path.name: int(path.name.split("-")[-1]) for path in power_cuts.iterdir()}
     assert set(synced.values()) == {0, 10, 35}
-    for name, count in synced.items():
-        if count:
-            steps = [step for step, _ in board.scalars(name, "loss", count)]
-            assert steps[:count] == list(range(count))
-            assert steps == sorted(set(steps))
+    with closing(AfterPowerCut(power_cuts, loader, tmp_path / "log")) as board:
+        for name, count in synced.items():
+            if count:
+                steps = [step for step, _ in board.scalars(name, "loss", count)]
+                assert steps[:count] == list(range(count))
+                assert steps == sorted(set(steps))
