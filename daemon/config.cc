@@ -1,8 +1,10 @@
 #include "daemon/config.h"
 
+#include <grp.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <functional>
@@ -14,6 +16,7 @@
 
 #include "daemon/config_text.h"
 #include "daemon/config_value.h"
+#include "server/metrics_endpoint.h"
 #include "text/quote.h"
 #include "text/utf8.h"
 #include "wire/socket.h"
@@ -146,12 +149,54 @@ Key choice_key(std::string_view name, Member& member,
   return {name, set, text::quote(choices[static_cast<size_t>(member)])};
 }
 
+Key flag_key(std::string_view name, bool& member) {
+  const auto set = [&member](const toml::node& node) {
+    constexpr std::array<std::string_view, 2> kWords{"false", "true"};
+    if (!node.is_boolean() && !node.is_string()) reject(node, "true or false");
+    member = node.is_boolean() ? node.value_or(false) : parse_choice(string_of(node), kWords) == 1;
+  };
+  return {name, set, member ? "true" : "false"};
+}
+
+// A name or a number; "" for none.
+Key group_key(std::string_view name, std::optional<gid_t>& member) {
+  const auto set = [&member](const toml::node& node) {
+    if (is_whole_within(number_of(node), 0, UINT32_MAX - 1)) {
+      member = static_cast<gid_t>(number_of(node));
+    } else if (string_of(node).empty()) {
+      member.reset();
+    } else if (const group* found = ::getgrnam(std::string(string_of(node)).c_str())) {
+      member = found->gr_gid;
+    } else {
+      reject(node, "a group that exists on this machine");
+    }
+  };
+  const group* known = member ? ::getgrgid(*member) : nullptr;
+  return {name, set,
+          known    ? text::quote(known->gr_name)
+          : member ? std::to_string(*member)
+                   : "\"\""};
+}
+
+// "" for none.
+Key address_key(std::string_view name, std::string& member) {
+  const auto set = [&member](const toml::node& node) {
+    if (!node.is_string()) reject(node, "an address and a port, such as \"127.0.0.1:9464\"");
+    member = string_of(node);
+    if (!member.empty()) server::MetricsEndpoint::check_address(member);
+  };
+  return {name, set, text::quote(member)};
+}
+
 std::vector<Key> keys_of(Config& config, const fs::path& base) {
   server::Settings& s = config.server;
   return {
       path_key("logdir", s.logdir, base),
       socket_key("socket", s.socket, base),
       mode_key("socket_mode", s.socket_mode),
+      flag_key("per_user", s.per_user),
+      group_key("reader_group", s.reader_group),
+      address_key("metrics_listen", s.metrics_listen),
       choice_key("log_level", config.log_level, {"debug", "info", "warning", "error"}),
       choice_key("when_full", s.drop_when_full, {"block", "drop"}),
       size_key("rotate_bytes", s.rotate_bytes, kKiB, 1024 * kTiB),
@@ -167,6 +212,8 @@ std::vector<Key> keys_of(Config& config, const fs::path& base) {
       count_key("max_open_runs_per_user", s.max_open_runs_per_user, 1, kMillion),
       size_key("max_ring_bytes_per_user", s.max_ring_bytes_per_user, kMiB, 1024 * kTiB),
       count_key("max_open_files", s.max_open_files, 1, kMillion),
+      size_key("max_disk_bytes_per_user", s.max_disk_bytes_per_user, 0, 1024 * kTiB),
+      size_key("min_free_bytes", s.min_free_bytes, 0, 1024 * kTiB),
   };
 }
 
@@ -224,13 +271,22 @@ Config parse_config(std::string_view bytes, const fs::path& file) {
   Config config;
   const std::vector<Key> keys = keys_of(config, file.parent_path());
   std::map<size_t, std::string> mistakes;
-  for (const auto& [name, node] : parse_toml(bytes, file)) {
+  const toml::table table = parse_toml(bytes, file);
+  for (const auto& [name, node] : table) {
     try {
       set_key(keys, name.str(), node);
     } catch (const std::exception& error) {
       const size_t line = name.source().begin.line;
       mistakes[line] = mistake(file, line, name.str(), error.what());
     }
+  }
+  const server::Settings& s = config.server;
+  for (const auto& [key, is_set] :
+       {std::pair("max_disk_bytes_per_user", s.max_disk_bytes_per_user > 0),
+        std::pair("reader_group", s.reader_group.has_value())}) {
+    if (!is_set || s.per_user) continue;
+    const size_t line = table.get(key)->source().begin.line;
+    mistakes[line] = mistake(file, line, key, "this has no effect without per_user = true");
   }
   std::string message;
   for (const auto& [line, words] : mistakes) message += (message.empty() ? "" : "\n") + words;

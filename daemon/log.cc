@@ -143,11 +143,14 @@ Log::Log(int descriptor, LogLevel level) : sink_(std::make_shared<Sink>(descript
   // Detached, and with its own share of the sink, since it may be stuck in write() at exit.
   std::thread([sink = sink_] { sink->write_for_ever(); }).detach();
 
+  spdlog::set_default_logger(std::make_shared<spdlog::logger>("tfeventd", sink_));
+  set_level(level);
+}
+
+void Log::set_level(LogLevel level) {
   constexpr std::array kLevels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
                                spdlog::level::err};
-  auto logger = std::make_shared<spdlog::logger>("tfeventd", sink_);
-  logger->set_level(kLevels.at(static_cast<size_t>(level)));
-  spdlog::set_default_logger(std::move(logger));
+  spdlog::default_logger()->set_level(kLevels.at(static_cast<size_t>(level)));
 }
 
 void Log::flush() {

@@ -19,6 +19,8 @@ class Log {
   Log(const Log&) = delete;
   Log& operator=(const Log&) = delete;
 
+  void set_level(LogLevel level);
+
   // Waits for the lines so far, for a second at most.
   void flush();
 

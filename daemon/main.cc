@@ -7,8 +7,8 @@
 
 #include "daemon/flags.h"
 #include "daemon/log.h"
-#include "daemon/notify.h"
 #include "daemon/private_mode.h"
+#include "daemon/systemd.h"
 #include "server/process.h"
 #include "server/server.h"
 #include "store/posix_disk.h"
@@ -25,17 +25,22 @@ void occupy_standard_descriptors() {
   close(descriptor);
 }
 
-int serve(const Config& config, bool is_private) {
-  if (is_private) leave_job();
+int serve(const Config& config, const Flags& flags) {
+  if (flags.is_private) leave_job();
   occupy_standard_descriptors();
   server::tune_process();
   Log log(STDERR_FILENO, config.log_level);
   try {
     store::PosixDisk disk;
-    server::Server server(config.server, disk);
+    Systemd systemd([&] {
+      const Config fresh = effective_config(flags);
+      log.set_level(fresh.log_level);
+      return fresh.server;
+    });
+    server::Server server(config.server, disk, &systemd);
     std::optional<PrivateLogFile> log_file;
-    if (is_private) log_file.emplace(config.server.socket);
-    notify_systemd("READY=1");
+    if (flags.is_private) log_file.emplace(config.server.socket);
+    systemd.ready();
     const bool drained = server.run();
     log.flush();
     // Threads may be stuck in the file system, and destructors would wait for them.
@@ -51,7 +56,7 @@ int run(const Flags& flags) {
   Config config;
   try {
     config = effective_config(flags);
-    if (!flags.check_config) return serve(config, flags.is_private);
+    if (!flags.check_config) return serve(config, flags);
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
     return kBadUsageStatus;

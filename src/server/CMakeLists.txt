@@ -1,16 +1,21 @@
 tfeventd_library(server
   clients.cc
+  clients_report.cc
   decoder.cc
   event_check.cc
   frame_source.cc
   intake.cc
+  kept_rings.cc
   lane.cc
   listener.cc
+  metrics.cc
+  metrics_endpoint.cc
   names.cc
   process.cc
   server.cc
-  session.cc)
+  session.cc
+  settings.cc)
 target_link_libraries(tfeventd_server PUBLIC tfeventd_store tfeventd_wire tfeventd_proto
                                       PRIVATE Boost::headers)
-set_source_files_properties(clients.cc PROPERTIES
+set_source_files_properties(clients_report.cc PROPERTIES
                             COMPILE_DEFINITIONS TFEVENTD_VERSION="${PROJECT_VERSION}")

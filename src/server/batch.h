@@ -62,6 +62,7 @@ struct Batch {
   std::optional<wire::Progress> inherited;
 
   store::QueueBudget::Ticket ticket;
+  store::Clock::time_point submitted{};
 };
 
 }  // namespace tfeventd::server

@@ -5,7 +5,9 @@
 #include <memory>
 #include <unordered_map>
 
+#include "server/metrics.h"
 #include "server/session.h"
+#include "store/disk_quota.h"
 
 namespace tfeventd::server {
 
@@ -14,10 +16,15 @@ class Clients {
  public:
   using Id = uint64_t;
 
-  Clients(const Settings& settings, store::Store& store);
+  Clients(const Settings& settings, store::Store& store, store::DiskQuota& quota,
+          Supervisor& supervisor);
 
   // Null if the client was refused, which it has then been told. `socket` must outlive the session.
   Session* admit(Id id, int socket, std::function<void()> notify);
+  // The earlier daemon's rings whose process has ended. Each needs an adopt(), which may give null.
+  std::vector<KeptRings::Orphan> take_orphans() { return context_.kept_rings.take_orphans(); }
+  Session* adopt(Id id, KeptRings::Orphan orphan, std::function<void()> notify);
+
   void remove(Id id);
 
   bool empty() const { return sessions_.empty(); }
@@ -31,17 +38,28 @@ class Clients {
   // How many events are unwritten, and why, for the log.
   std::string describe_unwritten();
 
-  uint64_t queue_bytes();
+  Metrics metrics();
 
  private:
+  struct User {
+    Account account;
+    std::optional<store::QueueBudget> share;  // With per_user.
+    store::Clock::time_point next_status;
+  };
+
+  User& user_of(uid_t uid);
+  Session& add(Id id, int socket, const Peer& peer, std::function<void()> notify);
   pb::Status status(const Peer& asking);
+  void add_runs_and_clients(pb::Status& status, const Peer& asking);
+  void refresh_disk_figures(uid_t uid);
 
   const Settings& settings_;
   store::Store& store_;
+  store::DiskQuota& quota_;
   const store::Clock::time_point started_ = store::Clock::now();
   const uint64_t most_connections_;
   SessionContext context_;
-  std::unordered_map<uid_t, Account> accounts_;
+  std::unordered_map<uid_t, User> users_;
   std::map<Id, std::unique_ptr<Session>> sessions_;
   store::Clock::time_point last_refusal_logged_;
 };

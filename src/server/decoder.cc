@@ -337,6 +337,7 @@ store::Records& Decoder::records_of(const std::shared_ptr<OpenRun>& run) {
 }
 
 void Decoder::continue_from(const wire::Progress& progress) {
+  greeted_ = true;
   batch_.begin = batch_.end = progress.position;
   batch_.begin_sequence = batch_.end_sequence = progress.sequence;
   if (progress.batch_end != 0) batch_.inherited = progress;

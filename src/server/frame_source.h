@@ -32,7 +32,8 @@ class FrameSource {
 
 class SocketSource : public FrameSource {
  public:
-  explicit SocketSource(int socket) : socket_(socket) {}
+  // With a negative `socket` it has ended from the start.
+  explicit SocketSource(int socket) : socket_(socket), ended_(socket < 0) {}
 
   std::string_view peek(size_t max_bytes) override;
   void consume(size_t bytes) override { begin_ += bytes; }
@@ -55,7 +56,7 @@ class SocketSource : public FrameSource {
   size_t end_ = 0;
   os::Fd descriptor_;
   bool lost_descriptor_ = false;
-  bool ended_ = false;
+  bool ended_;
 };
 
 // Throws wire::RingViolation.

@@ -30,9 +30,16 @@ std::string in_words(std::error_code cause) {
   return cause.message();
 }
 
+std::string place_of(const OpenRun& run) {
+  if (run.lease) return text::quote(run.lease->run().folder().path().native());
+  return (run.spec.folder.user ? "your folder in " : "") +
+         text::quote(
+             (run.spec.folder.user ? run.spec.folder.root : run.spec.folder.path()).native());
+}
+
 Refused cannot_write(const OpenRun& run, const std::string& what, std::error_code cause) {
   return Refused(fmt::format("{} cannot be written in {}: {}; fix that or use another name", what,
-                             text::quote(run.spec.folder.path().native()), in_words(cause)),
+                             place_of(run), in_words(cause)),
                  is_denial(cause) ? pb::Refusal::DENIED : pb::Refusal::INVALID);
 }
 
@@ -41,8 +48,8 @@ std::string label(const OpenRun& run) {
 }
 
 [[noreturn]] void refuse_run(OpenRun& run, std::error_code cause) {
-  run.lease.reset();
   run.refusal = cannot_write(run, label(run), cause);
+  run.lease.reset();
   run.refused.store(true, std::memory_order_relaxed);
   throw Refused(*run.refusal);
 }
@@ -89,7 +96,11 @@ void Lane::submit(Batch batch) {
   ++load_.batches;
   load_.bytes += batch.ticket.bytes();
   for (const Write& write : batch.writes) unwritten_events_ += write.records.count();
-  if (!working_) done_position_ = batch.begin;
+  batch.submitted = Clock::now();
+  if (!working_) {
+    done_position_ = batch.begin;
+    oldest_submitted_ = batch.submitted;
+  }
   queue_.push_back(std::move(batch));
   if (std::exchange(working_, true)) return;
   lock.unlock();
@@ -103,6 +114,7 @@ void Lane::work() {
     queue_.pop_front();
     const uint64_t bytes = batch->ticket.bytes();
     const uint64_t end = batch->end;
+    oldest_submitted_ = batch->submitted;
     lock.unlock();
     try {
       process(*batch);
@@ -283,7 +295,7 @@ void Lane::persist(OpenRun& run, std::chrono::milliseconds slow_after,
       causes.push_back(cause);
       const std::string message = fmt::format(
           "{} is held up: {} (in {}). Its events are kept, and written once that is fixed",
-          label(run), in_words(cause), text::quote(run.spec.folder.path().native()));
+          label(run), in_words(cause), place_of(run));
       if (!logged) spdlog::warn("{}", message);
       tell(run, pb::Notice::HELD, message);
     }
@@ -352,6 +364,7 @@ void Lane::check_lag() {
 Lane::Report Lane::report() {
   const std::lock_guard lock(mutex_);
   Report report{done_position_, unwritten_events_};
+  if (load_.batches > 0) report.lag = Clock::now() - oldest_submitted_;
   if (current_run_ == nullptr) return report;
   report.run = current_run_->spec.name;
   report.held_up = failure_;

@@ -43,8 +43,9 @@ class Lane : public std::enable_shared_from_this<Lane> {
   struct Report {
     uint64_t done_position = 0;
     uint64_t unwritten_events = 0;
-    std::string run;      // The run that is being worked on, if any.
-    std::string held_up;  // Why that takes long, if it does.
+    std::chrono::duration<double> lag{};  // The age of the oldest batch.
+    std::string run;                      // The run that is being worked on, if any.
+    std::string held_up;                  // Why that takes long, if it does.
   };
   Report report();
 
@@ -82,6 +83,7 @@ class Lane : public std::enable_shared_from_this<Lane> {
   bool abandoned_ = false;
   uint64_t done_position_ = 0;
   uint64_t unwritten_events_ = 0;
+  store::Clock::time_point oldest_submitted_;
 
   // What the writer thread is doing; it changes these under mutex_.
   const OpenRun* current_run_ = nullptr;

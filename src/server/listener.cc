@@ -25,8 +25,12 @@ std::runtime_error already_running(const std::filesystem::path& path) {
 
 }  // namespace
 
-Listener::Listener(const Settings& settings)
-    : path_(settings.socket), lock_path_(path_.native() + ".lock") {
+Listener::Listener(const Settings& settings, os::Fd passed)
+    : path_(settings.socket), lock_path_(path_.native() + ".lock"), socket_(std::move(passed)) {
+  if (socket_) {
+    ::fcntl(socket_.get(), F_SETFL, O_NONBLOCK);
+    return;
+  }
   const mode_t mode = settings.socket_mode.value_or(0666 & ~settings.umask);
   try {
     const sockaddr_un address = wire::socket_address(path_.native());
@@ -51,8 +55,8 @@ Listener::~Listener() {
   withdraw();
 }
 
-void Listener::withdraw() {
-  if (!lock_) return;
+bool Listener::withdraw() {
+  if (!lock_) return false;
   // If the folder was cleaned out, the names may be another daemon's by now.
   struct stat held{};
   if (::fstat(lock_.get(), &held) == 0 && held.st_nlink > 0) {
@@ -60,6 +64,7 @@ void Listener::withdraw() {
     ::unlink(lock_path_.c_str());
   }
   lock_.reset();
+  return true;
 }
 
 void Listener::take_lock() {

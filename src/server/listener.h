@@ -11,8 +11,8 @@ namespace tfeventd::server {
 // start at once only one replaces a stale socket.
 class Listener {
  public:
-  // Throws std::runtime_error with the cause and the remedy.
-  explicit Listener(const Settings& settings);
+  // Makes a socket unless one is `passed`. Throws std::runtime_error with the cause and the remedy.
+  Listener(const Settings& settings, os::Fd passed);
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
   ~Listener();
@@ -20,8 +20,9 @@ class Listener {
   // It does not block.
   const os::Fd& socket() const { return socket_; }
 
-  // Makes the name free for the next daemon. Connections that wait can still be accepted.
-  void withdraw();
+  // Makes the name free for the next daemon; connections that wait can still be accepted. False
+  // for a passed socket, where they can wait for that daemon.
+  bool withdraw();
 
  private:
   void take_lock();

@@ -97,6 +97,7 @@ store::RunSpec run_spec_for(const pb::Open& open, const Peer& peer, const Settin
                     pb::Refusal::DENIED);
     }
     spec.folder = {settings.logdir, name, settings.umask};
+    if (settings.per_user) spec.folder.user = peer.uid;
     spec.name = name.empty() ? "." : name.native();
   }
   check_characters("file name suffix", spec.suffix);

@@ -13,7 +13,9 @@
 #include <boost/asio/steady_timer.hpp>
 
 #include "server/clients.h"
+#include "server/disks.h"
 #include "server/listener.h"
+#include "server/metrics_endpoint.h"
 #include "server/process.h"
 #include "text/quote.h"
 
@@ -37,13 +39,19 @@ Settings with_process_umask(Settings settings) {
 // id, so one that comes after the connection's end does nothing.
 class Server::Loop {
  public:
-  Loop(Settings settings, store::Disk& disk)
+  Loop(Settings settings, store::Disk& disk, Supervisor* supervisor)
       : settings_(with_process_umask(std::move(settings))),
-        store_(disk,
+        supervisor_(supervisor != nullptr ? *supervisor : no_supervisor_),
+        disks_(disk, settings_),
+        store_(disks_.quota,
                {settings_.rotate_bytes, open_event_files(settings_), settings_.queue_bytes / 4}),
-        clients_(settings_, store_),
-        listener_(std::in_place, settings_),
-        accepting_(io_, ::fcntl(listener_->socket().get(), F_DUPFD_CLOEXEC, 0)) {}
+        clients_(settings_, store_, disks_.quota, supervisor_),
+        listener_(std::in_place, settings_, supervisor_.take_listener()),
+        accepting_(io_, ::fcntl(listener_->socket().get(), F_DUPFD_CLOEXEC, 0)) {
+    if (settings_.metrics_listen.empty()) return;
+    metrics_.emplace(io_, settings_.metrics_listen,
+                     [this] { return format_metrics(clients_.metrics(), disks_.timed); });
+  }
 
   ~Loop() {
     // A client must not see its connection end while its ring's events may still be written.
@@ -53,9 +61,7 @@ class Server::Loop {
   }
 
   bool run() {
-    signals_.async_wait([this](const error_code& error, int) {
-      if (!error) begin_drain();
-    });
+    await_signal();
     spdlog::info("listening on {}; runs go to {}", text::quote(settings_.socket.native()),
                  text::quote(settings_.logdir.native()));
     accept();
@@ -70,7 +76,7 @@ class Server::Loop {
 
  private:
   struct Connection {
-    stream_descriptor socket;
+ std::unique_ptr<stream_descriptor> socket;  // Null for a ring that was left behind.
     Session* session = nullptr;
     // What has been asked of Asio and has not happened yet.
     bool awaits_turn = false;
@@ -79,17 +85,50 @@ class Server::Loop {
     bool awaits_writable = false;
   };
 
+  void await_signal() {
+    signals_.async_wait([this](const error_code& error, int signal) {
+      if (error) return;
+      if (signal != SIGHUP) return begin_drain();
+      if (listener_) reload();
+      await_signal();
+    });
+  }
+
+  void reload() {
+    std::optional<Settings> fresh = supervisor_.reload();
+    if (!fresh) return;
+    for (const std::string_view key : settings_.reload(std::move(*fresh))) {
+      spdlog::warn("{} changes only when the daemon is restarted", key);
+    }
+    store_.context().rotate_bytes.store(settings_.rotate_bytes, std::memory_order_relaxed);
+    disks_.quota.set_limits(settings_.max_disk_bytes_per_user, settings_.min_free_bytes);
+    next_sync_ = std::min(next_sync_, Clock::now() + settings_.sync_interval);
+    spdlog::info("the config is reloaded");
+  }
+
+  std::function<void()> notifier(Clients::Id id) {
+    return [this, id] { asio::post(io_, [this, id] { step(id); }); };
+  }
+
+  void add(Clients::Id id, std::unique_ptr<stream_descriptor> socket, Session* session) {
+    if (session == nullptr) return;
+    connections_.emplace(id, Connection{std::move(socket), session});
+    step(id);
+  }
+
+  void adopt_orphans() {
+    for (KeptRings::Orphan& orphan : clients_.take_orphans()) {
+      const Clients::Id id = ++last_id_;
+      add(id, nullptr, clients_.adopt(id, std::move(orphan), notifier(id)));
+    }
+  }
+
   // False if there is no one left to accept, or no descriptor to do it with.
   bool accept_one() {
     const int socket = ::accept4(accepting_.native_handle(), nullptr, nullptr, SOCK_CLOEXEC);
     if (socket < 0) return errno == EINTR || errno == ECONNABORTED;
     const Clients::Id id = ++last_id_;
-    Connection connection{stream_descriptor(io_, socket)};
-    connection.session =
-        clients_.admit(id, socket, [this, id] { asio::post(io_, [this, id] { step(id); }); });
-    if (connection.session == nullptr) return true;
-    connections_.emplace(id, std::move(connection));
-    step(id);
+    add(id, std::make_unique<stream_descriptor>(io_, socket), clients_.admit(id, socket, notifier(id)));
     return true;
   }
 
@@ -130,7 +169,7 @@ class Server::Loop {
     for (const bool reading : {true, false}) {
       const auto flag = reading ? &Connection::awaits_readable : &Connection::awaits_writable;
       if (!ask(reading ? wishes.readable : wishes.writable, flag)) continue;
-      connection.socket.async_wait(
+      connection.socket->async_wait(
           reading ? stream_descriptor::wait_read : stream_descriptor::wait_write,
           [this, id, flag](const error_code&) { step(id, flag); });
     }
@@ -164,7 +203,7 @@ class Server::Loop {
       next_sync_ = now + settings_.sync_interval;
     }
     if (now >= next_tending_) {
-      next_tending_ = now + 1s;
+      next_tending_ = now + supervisor_.alive_interval();
       tend();
     }
     if (listener_ && settings_.idle_exit > 0ms && clients_.empty() &&
@@ -182,6 +221,10 @@ class Server::Loop {
   void tend() {
     store_.tend();
     for (const Clients::Id id : clients_.tend()) step(id);
+    if (listener_) adopt_orphans();
+    // Said from this thread, after it has taken the store's lock: a hang or a deadlock here ends
+    // the service, and a stalled disk does not.
+    supervisor_.alive();
     if (listener_ && std::exchange(accept_paused_, false)) accept();
 
     // Once after each burst of work: its batches are gone when they have been synced.
@@ -195,9 +238,9 @@ class Server::Loop {
   void begin_drain() {
     if (!listener_) return;
     spdlog::info("stopping: writing what has been accepted");
-    listener_->withdraw();
-    while (accept_one()) {
-    }
+    supervisor_.stopping();
+    adopt_orphans();
+    for (bool more = listener_->withdraw(); more;) more = accept_one();
     accepting_.close();
     listener_.reset();
     clients_.drain();
@@ -219,17 +262,21 @@ class Server::Loop {
     return true;
   }
 
-  const Settings settings_;
+  Settings settings_;
+  Supervisor no_supervisor_;
+  Supervisor& supervisor_;
+  Disks disks_;
   store::Store store_;
   asio::io_context io_{1};
   std::unordered_map<Clients::Id, Connection> connections_;
   Clients clients_;
-  asio::signal_set signals_{io_, SIGTERM,
-                            SIGINT};  // Before the socket tells anyone that we are up.
+  asio::signal_set signals_{io_, SIGTERM, SIGINT,
+                            SIGHUP};  // Before the socket tells anyone that we are up.
   std::optional<Listener> listener_;  // Gone once the drain has begun.
   stream_descriptor accepting_;
   bool accept_paused_ = false;
   Clients::Id last_id_ = 0;
+  std::optional<MetricsEndpoint> metrics_;
 
   asio::steady_timer poll_timer_{io_};
   std::vector<Clients::Id> polled_;
@@ -249,8 +296,8 @@ class Server::Loop {
   bool drained_ = false;
 };
 
-Server::Server(Settings settings, store::Disk& disk)
-    : loop_(std::make_unique<Loop>(std::move(settings), disk)) {}
+Server::Server(Settings settings, store::Disk& disk, Supervisor* supervisor)
+    : loop_(std::make_unique<Loop>(std::move(settings), disk, supervisor)) {}
 
 Server::~Server() = default;
 

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "server/settings.h"
+#include "server/supervisor.h"
 #include "store/disk.h"
 
 namespace tfeventd::server {
@@ -11,8 +12,9 @@ namespace tfeventd::server {
 // and the store. It logs through spdlog's default logger.
 class Server {
  public:
-  // Takes the socket, or throws std::runtime_error with the cause. `disk` must outlive the server.
-  Server(Settings settings, store::Disk& disk);
+  // Takes the socket, or throws std::runtime_error with the cause. `disk` and `supervisor` must
+  // outlive the server.
+  Server(Settings settings, store::Disk& disk, Supervisor* supervisor = nullptr);
   ~Server();
 
   // Serves on this thread until SIGTERM, SIGINT or stop(), then drains. False if the drain gave up;

@@ -28,7 +28,7 @@ constexpr uint64_t kSettledRingBytes = 4 << 20;
 }  // namespace
 
 Session::Session(SessionContext& context, int socket, const Peer& peer, Account& account,
-                 std::function<void()> notify)
+                 store::QueueBudget& budget, std::function<void()> notify)
     : context_(context),
       socket_(socket),
       peer_(peer),
@@ -36,7 +36,7 @@ Session::Session(SessionContext& context, int socket, const Peer& peer, Account&
       socket_source_(socket),
       lane_(std::make_shared<Lane>(context.store, std::move(notify))),
       decoder_(*this, context.settings, peer, account),
-      intake_(context.settings, context.budget, decoder_, *lane_, socket_source_) {
+      intake_(context.settings, budget, decoder_, *lane_, socket_source_) {
   ++account_.connections;
 }
 
@@ -79,6 +79,9 @@ Session::Wishes Session::step(bool socket_is_readable) {
 
   Wishes wishes{.bytes_read = had_ring ? decoder_.position() - before : 0};
   wishes.finished = done && (outbox_.empty() || draining_);
+  if (wishes.finished && ring_ && (ring_is_spent_ || decoder_.failed())) {
+    context_.kept_rings.forget(ring_->identity(), peer_);
+  }
   wishes.writable = !outbox_.empty();
   const bool will_read = outbox_.size() < kMostUnsentBytes || draining_;
   wishes.turn = will_read && (next_ == Next::kTurn || !heeded);
@@ -113,6 +116,8 @@ void Session::drain() {
 }
 
 void Session::finish_ring() {
+  // A client that lives on after the daemon may publish more. One that hung up first cannot.
+  if (!ring_source_->ended()) ring_is_spent_ = socket_source_.ended();
   try {
     ring_source_->finish();
   } catch (const wire::RingViolation& violation) {
@@ -122,7 +127,7 @@ void Session::finish_ring() {
 
 void Session::reply(const pb::Reply& reply) {
   if (reply.has_refusal()) {
-    ++context_.refusals;
+    ++context_.refusals[reply.refusal().code()];
     if (reply.refusal().code() != pb::Refusal::BUSY && ++refusals_ <= kLoggedRefusals) {
       spdlog::warn("refused request {} of process {} (user {}): {}", reply.sequence(), peer_.pid,
                    peer_.uid, reply.refusal().message());
@@ -183,6 +188,19 @@ void Session::attach_ring(uint64_t sequence) {
         .as_fatal();
   }
 
+  context_.kept_rings.keep(*ring, peer_);
+  use_ring(std::move(ring));
+  pb::Reply done = reply_to(sequence, 0);
+  done.mutable_done()->set_ring_sequence(ring_->inherited().sequence);
+  reply(done);
+}
+
+void Session::adopt(os::Fd ring) {
+  deaf_ = true;
+  use_ring(std::make_shared<wire::RingReader>(ring));
+}
+
+void Session::use_ring(std::shared_ptr<wire::RingReader> ring) {
   ring_ = std::move(ring);
   context_.rings.insert(ring_->identity());
   // The last daemon may have died between noting its progress and releasing the space.
@@ -194,10 +212,6 @@ void Session::attach_ring(uint64_t sequence) {
   decoder_.continue_from(ring_->inherited());
   intake_.switch_to(*ring_source_);
   measure_ring();
-
-  pb::Reply done = reply_to(sequence, 0);
-  done.mutable_done()->set_ring_sequence(ring_->inherited().sequence);
-  reply(done);
   if (draining_ || socket_source_.ended()) finish_ring();
 }
 
@@ -230,8 +244,10 @@ void Session::describe(pb::Status::Client& client) {
   client.set_uid(peer_.uid);
   client.set_connected(!socket_source_.ended());
   client.set_open_runs(decoder_.open_runs());
+  const Lane::Report lane = report();
   const bool busy = lane_->load().batches > 0;
-  uint64_t backlog = decoder_.position() - (busy ? report().done_position : decoder_.batch().begin);
+  uint64_t backlog = decoder_.position() - (busy ? lane.done_position : decoder_.batch().begin);
+  client.set_lag_seconds(lane.lag.count());
   if (ring_) {
     charge_ring(ring_->memory_bytes());
     client.set_ring(true);

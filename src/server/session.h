@@ -6,6 +6,7 @@
 #include <string>
 
 #include "server/intake.h"
+#include "server/kept_rings.h"
 
 namespace tfeventd::server {
 
@@ -15,9 +16,10 @@ struct SessionContext {
   store::Store& store;
   store::QueueBudget budget;
   std::function<pb::Status(const Peer&)> status;
+  KeptRings kept_rings;
   store::Buffer scratch = store::make_buffer(RingSource::kScratchBytes);
   std::set<uint64_t> rings;  // Those that a session is reading.
-  uint64_t refusals = 0;
+  std::array<uint64_t, pb::Refusal::Code_ARRAYSIZE> refusals{};
   uint64_t dropped_by_past_clients = 0;
 };
 
@@ -37,8 +39,12 @@ class Session : private Decoder::Host {
 
   // `socket` must outlive the session. `notify` asks for a step(), from a writer thread.
   Session(SessionContext& context, int socket, const Peer& peer, Account& account,
-          std::function<void()> notify);
+          store::QueueBudget& budget, std::function<void()> notify);
   ~Session() override;
+
+  // For a session without a socket: writes what a dead process left in its ring. Throws
+  // wire::RingViolation.
+  void adopt(os::Fd ring);
 
   Wishes step(bool socket_is_readable);
 
@@ -53,6 +59,7 @@ class Session : private Decoder::Host {
   const Peer& peer() const { return peer_; }
   bool waits_for_queue() const { return next_ == Intake::Next::kQueue; }
   void describe(pb::Status::Client& client);
+  uint64_t dropped() const { return ring_ ? ring_->dropped() : 0; }
   Lane::Report report() { return lane_->report(); }
 
   // Those in the lane and those still in the ring.
@@ -64,6 +71,7 @@ class Session : private Decoder::Host {
   void attach_ring(uint64_t sequence) override;
   std::optional<std::string> earlier_open(uint32_t handle) override;
 
+  void use_ring(std::shared_ptr<wire::RingReader> ring);
   void finish_ring();
   bool ring_needs_polls(bool active);
   void send_replies();
@@ -85,6 +93,7 @@ class Session : private Decoder::Host {
   bool deaf_ = false;  // Replies cannot be delivered.
   bool draining_ = false;
   bool asleep_ = false;
+  bool ring_is_spent_ = false;  // Nothing more will ever be read from it, by any daemon.
   store::Clock::time_point last_active_ = store::Clock::now();
   uint64_t ring_bytes_ = 0;
   uint64_t refusals_ = 0;

@@ -6,6 +6,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 namespace tfeventd::server {
 
@@ -21,6 +24,15 @@ struct Settings {
 
   // Connecting needs write permission. Default: what the umask leaves.
   std::optional<mode_t> socket_mode;
+
+  // Runs go to <logdir>/<user>/<run>, readable by that user and one group: by default the daemon's.
+  bool per_user = false;
+  std::optional<gid_t> reader_group;
+
+  uint64_t max_disk_bytes_per_user = 0;  // 0 for no limit. It needs per_user.
+  uint64_t min_free_bytes = 0;
+
+  std::string metrics_listen;  // Empty for no metrics.
 
   bool drop_when_full = false;
 
@@ -40,6 +52,9 @@ struct Settings {
 
   // Exit after this long without a client; 0 for never.
   std::chrono::milliseconds idle_exit{0};
+
+  // Takes what can change while the daemon runs. Returns the keys that differ and cannot.
+  std::vector<std::string_view> reload(Settings fresh);
 };
 
 }  // namespace tfeventd::server

@@ -1,7 +1,11 @@
+pkg_check_modules(ACL REQUIRED IMPORTED_TARGET libacl)
+
 tfeventd_library(store
+  disk_quota.cc
   event_file.cc
   file_name.cc
   folder_walk.cc
+  neighbours.cc
   posix_disk.cc
   records.cc
   retention.cc
@@ -10,7 +14,9 @@ tfeventd_library(store
   side_file.cc
   store.cc
   unsynced.cc
+  user_folders.cc
   writer_threads.cc)
 target_include_directories(tfeventd_store SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(tfeventd_store PUBLIC tfeventd_record tfeventd_text spdlog::spdlog
-                                            Threads::Threads)
+                                            Threads::Threads
+                                     PRIVATE PkgConfig::ACL)

@@ -20,8 +20,11 @@ namespace tfeventd::store {
 struct Folder {
   std::filesystem::path root;
   std::string relative;
-  mode_t umask = 022;  // For what is made there.
+  mode_t umask = 022;           // For what is made there.
+  std::optional<uid_t> user{};  // With per_user: whose folder `root` is, once resolved.
 
+  // Else it is a directory that a job named.
+  bool in_logdir() const { return root.has_relative_path(); }
   std::filesystem::path path() const { return relative.empty() ? root : root / relative; }
 };
 

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <system_error>
 
+#include "store/file_name.h"
 #include "store/folder_walk.h"
 
 namespace tfeventd::store {
@@ -91,7 +92,7 @@ os::Fd open_to_read(const os::Fd& folder, const char* name) {
 
 Folder PosixDisk::resolve(const Folder& folder) {
   return {std::filesystem::weakly_canonical(folder.root), walk_to(folder, false).relative,
-          folder.umask};
+          folder.umask, folder.user};
 }
 
 std::vector<std::string> PosixDisk::list(const Folder& folder) {
@@ -130,12 +131,21 @@ std::unique_ptr<File> PosixDisk::open(const Folder& folder, const std::string& n
     return nullptr;
   }
   if (mode != Mode::kCreate && !status_at(fd.get(), "", AT_EMPTY_PATH)) return nullptr;
+  // A user could make a hard link to a file that only the daemon may read or write. An event file
+  // is known by its inode instead, so that a backup with hard links does not disturb it.
+  if (struct stat status{}; folder.user && !looks_like_event_file(name) &&
+                            (::fstat(fd.get(), &status) != 0 || status.st_nlink > 1)) {
+    fail(EINVAL);
+  }
   return std::make_unique<PosixFile>(std::move(fd));
 }
 
 std::optional<FileStatus> PosixDisk::status(const Folder& folder, const std::string& name) {
-  // This runs before every write, and only looks, so it goes without the careful walk.
-  return status_at(AT_FDCWD, (folder.path() / name).c_str(), AT_SYMLINK_NOFOLLOW);
+  // This runs before every write, so it is spared the walk where a link cannot lead outside.
+  if (!folder.in_logdir())
+    return status_at(AT_FDCWD, (folder.path() / name).c_str(), AT_SYMLINK_NOFOLLOW);
+  const os::Fd at = walk_to(folder, false).folder;
+  return at ? status_at(at.get(), name.c_str(), AT_SYMLINK_NOFOLLOW) : std::nullopt;
 }
 
 void PosixDisk::sync_folder(const Folder& folder) {

@@ -107,6 +107,11 @@ void Run::attempt(const std::function<void()>& work) {
   health_.succeed();
 }
 
+uint64_t Run::room_in_file() const {
+  const uint64_t limit = context_.rotate_bytes.load(std::memory_order_relaxed);
+  return limit - std::min(limit, file_->size());
+}
+
 void Run::prepare_file(const Slice& next) {
   if (file_ && may_not_be_latest_ &&
       latest_event_file(context_.disk.list(spec_.folder)) != file_->name()) {
@@ -114,8 +119,8 @@ void Run::prepare_file(const Slice& next) {
   }
   may_not_be_latest_ = false;
   if (file_) {
-    const uint64_t room = context_.rotate_bytes - std::min(context_.rotate_bytes, file_->size());
-    const bool full = file_->has_events() && next.count > 0 && next.front(room, 1).count == 0;
+    const bool full =
+        file_->has_events() && next.count > 0 && next.front(room_in_file(), 1).count == 0;
     if (full || file_->quiet_for() > kLongestQuiet) leave_file();
   }
   if (file_ && !file_->reopen()) {
@@ -127,6 +132,7 @@ void Run::prepare_file(const Slice& next) {
     if (health_.failing()) probe(next);
     file_.emplace(context_.disk, context_.open_files, spec_.folder, spec_.suffix);
     made_file_ = true;
+    neighbours_.add_own_file(file_->name());
   }
   if (file_->size() == 0) {
     file_->start();
@@ -155,8 +161,7 @@ void Run::probe(const Slice& next) {
 }
 
 void Run::write_some(Slice& records, WriteJournal& journal) {
-  Slice some =
-      records.front(context_.rotate_bytes - std::min(context_.rotate_bytes, file_->size()));
+  Slice some = records.front(room_in_file());
   if (some.count == 0) some = records.front(UINT64_MAX, 1);
 
   Slice arrived;
@@ -286,6 +291,14 @@ void Run::rest() {
     lose_unsynced(failure.code());
   }
   publish_state();
+}
+
+void Run::look_for_neighbours() {
+  const auto file = neighbours_.find_growing_file(context_.disk, folder());
+  if (!file) return;
+  health_.warn("another writer is logging to it too, in " + text::quote(*file) +
+               ". TensorBoard's default loader follows both files; with --load_fast=false it "
+               "needs --reload_multifile=true");
 }
 
 void Run::publish_state() {

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "store/event_file.h"
+#include "store/neighbours.h"
 #include "store/retention.h"
 #include "store/run_health.h"
 #include "store/unsynced.h"
@@ -24,7 +25,7 @@ struct RunSpec {
 // What all runs share.
 struct RunContext {
   Disk& disk;
-  uint64_t rotate_bytes;
+  std::atomic<uint64_t> rotate_bytes;  // A reload changes it; it orders nothing.
   OpenFileSlots open_files;
   Retention retention;
   // Sums for status; they order nothing.
@@ -80,6 +81,9 @@ class Run {
   // Closes the active file unless it is being written.
   void rest();
 
+  // Warns, once, if another writer's file in the folder has grown since the last call.
+  void look_for_neighbours();
+
   // These two are for any thread, and never wait for the disk.
   bool needs_sync();
   RunStatus status();
@@ -87,6 +91,7 @@ class Run {
  private:
   // All of these need write_mutex_.
   void attempt(const std::function<void()>& work);
+  uint64_t room_in_file() const;
   void prepare_file(const Slice& next);
   void probe(const Slice& next);
   void write_some(Slice& records, WriteJournal& journal);
@@ -100,6 +105,7 @@ class Run {
   const std::string name_;
   RunHealth health_;
   Unsynced unsynced_;
+  Neighbours neighbours_;
 
   std::mutex sync_mutex_;  // One sync at a time, since the kernel reports a failure only once.
   std::error_code sync_obstacle_;  // What the last sync warned of.

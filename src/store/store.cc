@@ -82,6 +82,7 @@ void Store::sync_due_runs() {
     } catch (const Held&) {  // NOLINT(bugprone-empty-catch): it still needs a sync, and gets one.
     }
     entry.run.rest();
+    entry.run.look_for_neighbours();
     lock.lock();
     if (entry.run.needs_sync()) {
       dirty_.push_back(&entry);
@@ -104,11 +105,11 @@ uint64_t Store::progress() {
   return syncs_succeeded_ + context_.events.load(std::memory_order_relaxed);
 }
 
-std::vector<RunStatus> Store::status() {
+std::vector<RunStatus> Store::status(std::optional<uid_t> owner) {
   const std::lock_guard lock(mutex_);
   std::vector<RunStatus> all;
   for (auto& [key, entry] : runs_) {
-    if (entry.resting) continue;
+    if (entry.resting || (owner && entry.owner != *owner)) continue;
     all.push_back(entry.run.status());
     all.back().writers = entry.leases;
   }

@@ -58,16 +58,17 @@ class Store {
   // Grows whenever an event is written or a run is fully synced.
   uint64_t progress();
 
-  // Runs that are open, or not yet synced.
-  std::vector<RunStatus> status();
+  // Runs that are open, or not yet synced: one user's, or all.
+  std::vector<RunStatus> status(std::optional<uid_t> owner = {});
 
   RunContext& context() { return context_; }
   WriterThreads& threads() { return threads_; }
 
  private:
   struct Entry {
-    Entry(RunContext& context, RunSpec spec) : run(context, std::move(spec)) {}
+    Entry(RunContext& context, RunSpec spec) : owner(spec.owner), run(context, std::move(spec)) {}
 
+    const uid_t owner;
     Run run;
     const std::string* key = nullptr;
     uint64_t leases = 0;

@@ -11,6 +11,11 @@
 
 namespace tfeventd::wire {
 
+bool has_writer(const os::Fd& ring) {
+  struct flock other{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+  return ::fcntl(ring.get(), F_OFD_GETLK, &other) == 0 && other.l_type != F_UNLCK;
+}
+
 RingReader::RingReader(os::Fd& file) {
   constexpr int kSeals = F_SEAL_SHRINK | F_SEAL_GROW;
   const int seals = ::fcntl(file.get(), F_GET_SEALS);

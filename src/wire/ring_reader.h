@@ -16,6 +16,9 @@ class RingViolation : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// Whether the process that made `ring` lives and still has it open.
+bool has_writer(const os::Fd& ring);
+
 // The daemon's end of a ring. It trusts nothing in it and throws RingViolation. Only the header is
 // mapped; frames are copied out with pread(), so a ring costs the daemon no memory of its own.
 // For the socket thread, but for what is marked.

@@ -45,6 +45,9 @@ os::Fd sealed_file(uint64_t bytes) {
   if (::fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
     fail("sealing the ring");
   }
+  // For has_writer(). This kind of lock goes with the process, and no child inherits it.
+  const struct flock alive{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+  ::fcntl(file.get(), F_SETLK, &alive);
   return file;
 }
 

@@ -29,6 +29,9 @@ std::string mistakes_in(std::string_view text) {
 constexpr std::string_view kEveryKey = R"(logdir = "/data/größe \"1\""
 socket = "/run/s"
 socket_mode = "0660"
+per_user = true
+reader_group = "root"
+metrics_listen = "[::1]:9464"
 log_level = "warning"
 when_full = "drop"
 rotate_bytes = "2 KiB"
@@ -44,6 +47,8 @@ max_connections_per_user = 10
 max_open_runs_per_user = 11
 max_ring_bytes_per_user = "12 GiB"
 max_open_files = 13
+max_disk_bytes_per_user = "14 GiB"
+min_free_bytes = "15 MiB"
 )";
 
 TEST(Config, EachKeySetsItsOwnMember) {
@@ -67,6 +72,11 @@ TEST(Config, EachKeySetsItsOwnMember) {
   EXPECT_EQ(s.max_open_runs_per_user, 11U);
   EXPECT_EQ(s.max_ring_bytes_per_user, uint64_t{12} << 30);
   EXPECT_EQ(s.max_open_files, 13U);
+  EXPECT_TRUE(s.per_user);
+  EXPECT_EQ(s.reader_group, 0U);
+  EXPECT_EQ(s.metrics_listen, "[::1]:9464");
+  EXPECT_EQ(s.max_disk_bytes_per_user, uint64_t{14} << 30);
+  EXPECT_EQ(s.min_free_bytes, 15U << 20);
 }
 
 TEST(Config, PrintsWhatItRead) {
@@ -156,6 +166,12 @@ TEST(Config, AMistakeNamesFileLineKeyAndCause) {
       {"log_level = 'info'", "log_level", "set twice"},
       {"socket_mode = 660", "socket_mode", "a mode in quotes"},
       {"socket_mode = '0680'", "socket_mode", "a mode in quotes"},
+      {"per_user = 1", "per_user", "true or false"},
+      {"reader_group = 'no such group'", "reader_group", "a group that exists"},
+      {"reader_group = 'root'", "reader_group", "without per_user"},
+      {"max_disk_bytes_per_user = '1 GiB'", "max_disk_bytes_per_user", "without per_user"},
+      {"metrics_listen = 9464", "metrics_listen", "an address and a port"},
+      {"metrics_listen = '127.0.0.1'", "metrics_listen", "an address and a port"},
       {"logdir = 7", "logdir", "text in quotes"},
       {"logdir = ''", "logdir", "empty"},
       {"logdir = '/x", "logdir", "string"},

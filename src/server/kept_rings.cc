@@ -1,0 +1,60 @@
+#include "server/kept_rings.h"
+
+#include <spdlog/spdlog.h>
+
+#include <cinttypes>
+#include <cstdio>
+
+#include "text/quote.h"
+
+namespace tfeventd::server {
+namespace {
+
+// An upgraded daemon reads this too, so it must not change.
+std::string name_of(uint64_t identity, const Peer& peer) {
+  return fmt::format("ring-{}-{}-{}", identity, peer.uid, peer.pid);
+}
+
+}  // namespace
+
+KeptRings::KeptRings(Supervisor& supervisor) : supervisor_(supervisor) {
+  for (Supervisor::KeptDescriptor& kept : supervisor.take_kept()) {
+    uint64_t identity = 0;
+    Peer peer;
+    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): checked by writing it again.
+    std::sscanf(kept.name.c_str(), "ring-%" SCNu64 "-%u-%d", &identity, &peer.uid, &peer.pid);
+    if (kept.name == name_of(identity, peer)) {
+      waiting_[identity] = {identity, peer, std::move(kept.descriptor)};
+    } else {
+      spdlog::warn("ignoring the passed descriptor {}", text::quote(kept.name));
+    }
+  }
+}
+
+void KeptRings::keep(const wire::RingReader& ring, const Peer& peer) {
+  const auto earlier = waiting_.extract(ring.identity());
+  if (!earlier.empty()) {
+    if (name_of(0, earlier.mapped().peer) == name_of(0, peer)) return;
+    forget(ring.identity(), earlier.mapped().peer);
+  }
+  supervisor_.keep(name_of(ring.identity(), peer), ring.descriptor());
+}
+
+void KeptRings::forget(uint64_t identity, const Peer& peer) {
+  supervisor_.forget(name_of(identity, peer));
+}
+
+std::vector<KeptRings::Orphan> KeptRings::take_orphans() {
+  std::vector<Orphan> orphans;
+  for (auto entry = waiting_.begin(); entry != waiting_.end();) {
+    if (wire::has_writer(entry->second.ring)) {
+      ++entry;
+      continue;
+    }
+    orphans.push_back(std::move(entry->second));
+    entry = waiting_.erase(entry);
+  }
+  return orphans;
+}
+
+}  // namespace tfeventd::server

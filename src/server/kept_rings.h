@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "server/peer.h"
+#include "server/supervisor.h"
+#include "wire/ring_reader.h"
+
+namespace tfeventd::server {
+
+// Leaves each ring with the supervisor, so that its events survive even if job and daemon both die.
+// Who owns a ring is in the name that it is kept under, where no client can change it.
+// For the socket thread.
+class KeptRings {
+ public:
+  struct Orphan {
+    uint64_t identity = 0;
+    Peer peer;
+    os::Fd ring;
+  };
+
+  explicit KeptRings(Supervisor& supervisor);
+
+  void keep(const wire::RingReader& ring, const Peer& peer);
+  void forget(uint64_t identity, const Peer& peer);
+
+  // The earlier daemon's rings whose process has ended. One whose process lives waits for it to
+  // attach again, since it may still be publishing.
+  std::vector<Orphan> take_orphans();
+
+ private:
+  Supervisor& supervisor_;
+  std::map<uint64_t, Orphan> waiting_;
+};
+
+}  // namespace tfeventd::server

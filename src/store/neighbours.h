@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "store/disk.h"
+
+namespace tfeventd::store {
+
+// Notices that another writer, such as another node's daemon, is logging to a run's folder.
+class Neighbours {
+ public:
+  // For any thread; it never waits for the disk.
+  void add_own_file(const std::string& name);
+
+  // The name of another's file that has grown since the last call, once; else nothing. For one
+  // writer thread at a time.
+  std::optional<std::string> find_growing_file(Disk& disk, const Folder& folder);
+
+ private:
+  std::mutex mutex_;
+  std::set<std::string> own_;  // Under mutex_.
+  std::map<std::string, uint64_t> sizes_;
+  bool found_ = false;
+};
+
+}  // namespace tfeventd::store
