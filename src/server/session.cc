@@ -68,7 +68,7 @@ Session::Wishes Session::step(bool socket_is_readable) {
 
   send_replies();
   const bool had_ring = ring_ != nullptr;
-  const bool heeded = outbox_.size() < kMostUnsentBytes || draining_;
+  const bool heeded = heeds_replies();
   const uint64_t before = decoder_.position();
   if (heeded && next_ != Next::kEnd) next_ = intake_.turn();
 
@@ -83,12 +83,18 @@ Session::Wishes Session::step(bool socket_is_readable) {
     context_.kept_rings.forget(ring_->identity(), peer_);
   }
   wishes.writable = !outbox_.empty();
-  const bool will_read = outbox_.size() < kMostUnsentBytes || draining_;
+  const bool will_read = heeds_replies();
   wishes.turn = will_read && (next_ == Next::kTurn || !heeded);
   wishes.readable = !socket_source_.ended() && (ring_ || (will_read && next_ == Next::kInput));
   wishes.poll = next_ == Next::kQueue;
   if (ring_ && ring_needs_polls(wishes.bytes_read > 0)) wishes.poll = true;
   return wishes;
+}
+
+bool Session::heeds_replies() const {
+  return draining_ || outbox_.empty() ||
+         (outbox_.size() < kMostUnsentBytes &&
+          account_.unsent_reply_bytes < kMostUnsentBytesPerUser);
 }
 
 bool Session::ring_needs_polls(bool active) {

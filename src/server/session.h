@@ -73,6 +73,7 @@ class Session : private Decoder::Host {
 
   void use_ring(std::shared_ptr<wire::RingReader> ring);
   void finish_ring();
+  bool heeds_replies() const;
   bool ring_needs_polls(bool active);
   void send_replies();
   void charge_ring(uint64_t bytes);

@@ -18,7 +18,8 @@ class Daemon:
     """Starts at once; start() again after stop() or kill() uses the same socket and folders.
 
     `config` is the text of a config file, `env` is added to the daemon's environment, and `wrapper`
-    is a command that execs the daemon, such as ["prlimit", "--nofile=1024"].
+    is a command that execs the daemon, such as ["prlimit", "--nofile=1024"]. With `user`, it runs
+    under that id and the group of the same number, and others can reach its socket.
     """
 
     def __init__(
@@ -30,18 +31,24 @@ class Daemon:
         args: Sequence[str] = (),
         wrapper: Sequence[str] = (),
         executable: Path | None = None,
+        user: int | None = None,
     ) -> None:
         self._command = [*wrapper, str(executable or program("tfeventd")), *args]
         # A socket's path has at most 107 bytes, which a test's own folder can exceed.
         self._folder = Path(tempfile.mkdtemp(prefix="tfeventd-"))
+        self.config_file = self._folder / "config.toml"
+        if user is not None:
+            os.chown(self._folder, user, user)
+            self._folder.chmod(0o755)
+            self._command[:0] = ["setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups"]
         self.logdir = logdir
         self.socket = self._folder / "socket"
         self.client_env = {"TFEVENTD_SOCKET": str(self.socket)}
         self._env = dict(env or {})
         self._command += ["--socket", str(self.socket), "--logdir", str(logdir)]
         if config is not None:
-            (self._folder / "config.toml").write_text(config)
-            self._command += ["--config", str(self._folder / "config.toml")]
+            self.config_file.write_text(config)
+            self._command += ["--config", str(self.config_file)]
         try:
             self.start()
         except BaseException:

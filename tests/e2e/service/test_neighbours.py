@@ -1,0 +1,21 @@
+from harness.events import event_files
+from harness.waiting import wait_until
+
+
+def test_two_daemons_keep_a_file_each_in_one_run_and_say_so_once(start_daemon, start_job):
+    daemons = [start_daemon("sync_interval_seconds = 0.02") for _ in range(2)]
+    jobs = [start_job(daemon.socket) for daemon in daemons]
+    for job in jobs:
+        job.do("open r")
+
+    def both_have_warned():
+        for job in jobs:
+            job.do("log 1", "flush")
+        return all("--reload_multifile" in job.warnings for job in jobs)
+
+    wait_until(both_have_warned)
+    for job, daemon in zip(jobs, daemons, strict=True):
+        job.do("log 1", "close")
+        assert daemon.stop() == 0
+        assert daemon.log.count("another writer") == job.warnings.count("another writer") == 1
+    assert len(event_files(daemons[0].logdir / "r")) == 2
