@@ -8,6 +8,7 @@
 #include <string>
 
 #include "wire/frame.h"
+#include "wire/socket.h"
 
 namespace tfeventd::wire {
 namespace {
@@ -41,6 +42,7 @@ RingLimits within_file_size_limit(RingLimits limits) {
 os::Fd sealed_file(uint64_t bytes) {
   os::Fd file(::memfd_create("tfeventd-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING));
   if (!file) fail("memfd_create");
+  file = above_standard(std::move(file));
   if (::ftruncate(file.get(), static_cast<off_t>(bytes)) != 0) fail("ftruncate");
   if (::fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
     fail("sealing the ring");
@@ -75,17 +77,21 @@ uint64_t RingWriter::backlog_room(uint64_t reserve) const {
   return std::max(limit + reserve, held) - held;
 }
 
-bool RingWriter::has_room(uint64_t bytes, bool control) {
-  if (bytes <= backlog_room(control ? kControlReserveBytes : 0)) return true;
-  const bool oversize = bytes > limits_.backlog_bytes / 2 || position_ == released();
-  return oversize && bytes <= limits_.frame_bytes && oversize_end_ <= released();
+// Room comes free a batch at a time, and other threads' small frames would take it before there was
+// ever enough for a larger one.
+bool RingWriter::may_go_beside(uint64_t bytes) const {
+  return bytes > std::min(limits_.backlog_bytes / 2, kSegmentBytes) &&
+         bytes <= limits_.frame_bytes && oversize_end_ <= released();
+}
+
+bool RingWriter::has_room(uint64_t bytes, bool control) const {
+  return bytes <= backlog_room(control ? kControlReserveBytes : 0) || may_go_beside(bytes);
 }
 
 void RingWriter::publish(std::initializer_list<std::string_view> frame_pieces) {
   uint64_t bytes = 0;
   for (const std::string_view piece : frame_pieces) bytes += piece.size();
-  const bool oversize = bytes > backlog_room(0) && oversize_end_ <= released() &&
-                        bytes > std::min(limits_.backlog_bytes / 2, kSegmentBytes);
+  const bool oversize = bytes > backlog_room(0) && may_go_beside(bytes);
 
   for (std::string_view piece : frame_pieces) {
     while (!piece.empty()) {
@@ -116,6 +122,9 @@ void RingWriter::take_segment() {
   const auto segment = std::find_if(segments_.begin(), segments_.end(),
                                     [](Segment state) { return state != Segment::kUsed; });
   if (segment == segments_.end()) std::abort();  // has_room() and shape_for() rule it out.
+  if (*segment == Segment::kUntouched && segment - segments_.begin() >= kWarmSegments) {
+    extra_segments_.fetch_add(1, std::memory_order_relaxed);
+  }
   *segment = Segment::kUsed;
   table_entry(next_segment_++) = static_cast<uint32_t>(segment - segments_.begin());
 }
@@ -126,6 +135,7 @@ bool RingWriter::trim() {
   for (size_t index = segments_.size(); index-- > kWarmSegments;) {
     if (segments_[index] != Segment::kFree) continue;
     segments_[index] = Segment::kUntouched;
+    extra_segments_.fetch_sub(1, std::memory_order_relaxed);
     ::fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
                 static_cast<off_t>(shape_.segments_at() + index * kSegmentBytes), kSegmentBytes);
     return true;

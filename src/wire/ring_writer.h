@@ -37,7 +37,7 @@ class RingWriter {
 
   // Whether publish() may be called. One frame that is large for the backlog may wait beside it.
   // Small `control` frames have a reserve, so that a full backlog can still be flushed and closed.
-  bool has_room(uint64_t bytes, bool control);
+  bool has_room(uint64_t bytes, bool control) const;
   void publish(std::initializer_list<std::string_view> frame_pieces);
 
   // After a frame: whether the daemon needs a Wake.
@@ -50,6 +50,9 @@ class RingWriter {
 
   // Gives back some of the memory that a past backlog took. False if there was none to give.
   bool trim();
+
+  // For any thread, so that asking need not contend with a logging call.
+  bool may_trim() const { return extra_segments_.load(std::memory_order_relaxed) > 0; }
 
   uint64_t position() const { return position_; }
   uint64_t sequence() const { return sequence_; }
@@ -67,6 +70,7 @@ class RingWriter {
   enum class Segment : uint8_t { kUntouched, kFree, kUsed };
 
   uint64_t backlog_room(uint64_t reserve) const;
+  bool may_go_beside(uint64_t bytes) const;
   void take_segment();
   void reclaim();
   uint32_t& table_entry(uint64_t stream_segment) const;
@@ -79,6 +83,7 @@ class RingWriter {
   os::Mapping memory_;
   RingHeader& header_;
   std::vector<Segment> segments_;
+  std::atomic<uint32_t> extra_segments_{0};  // Those with memory that trim() may take. Only a hint.
 
   char* cursor_ = nullptr;  // The address of position_, if that is before contiguous_end_.
   uint64_t position_ = 0;

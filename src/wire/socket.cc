@@ -1,5 +1,6 @@
 #include "wire/socket.h"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 
@@ -59,10 +60,17 @@ sockaddr_un socket_address(std::string_view path) {
   return address;
 }
 
+Fd above_standard(Fd file) {
+  if (file.get() > STDERR_FILENO) return file;
+  Fd moved(::fcntl(file.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+  if (!moved) fail("fcntl");
+  return moved;
+}
+
 Fd make_socket() {
   Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   if (!socket) fail("socket");
-  return socket;
+  return above_standard(std::move(socket));
 }
 
 void connect(const Fd& socket, std::string_view path, std::chrono::milliseconds timeout) {

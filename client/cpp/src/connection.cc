@@ -82,10 +82,11 @@ wire::Reply Connection::exchange(std::string_view frame, int descriptor) {
       wire::send(socket_, frame, descriptor);
     } catch (const std::system_error& error) {
       // A daemon that turns us away hangs up, but has said why.
-      if (error.code() != std::errc::broken_pipe) throw;
+      if (error.code() != std::errc::broken_pipe && error.code() != std::errc::connection_reset)
+        throw;
     }
     const auto message = wire::receive_frame(socket_);
-    if (!message) throw no_daemon(endpoint_, "it hung up");
+    if (!message) throw HungUp(no_daemon(endpoint_, "it hung up"));
     wire::Reply reply = wire::decode_reply(*message);
     if (const auto* refusal = std::get_if<wire::Refusal>(&reply.kind)) {
       throw Error(Error::Code::kRefused, refusal->message);

@@ -18,6 +18,11 @@ struct Endpoint {
   bool is_private = false;  // The client starts it if it is not there.
 };
 
+// The daemon ended the connection during the handshake.
+struct HungUp : Error {
+  explicit HungUp(const Error& error) : Error(error) {}
+};
+
 // The socket to a daemon, and the handshake on it. Failures throw Error. One thread at a time makes
 // connections and receives; the marked calls are for any thread.
 class Connection {

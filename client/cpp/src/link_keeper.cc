@@ -53,7 +53,6 @@ Link::Link(Endpoint endpoint, milliseconds timeout, const wire::Welcome* known)
 void Link::connect_first(milliseconds timeout, const wire::Welcome* known) {
   // A private daemon may be ending for idleness just as we arrive.
   for (int attempts = endpoint().is_private ? 3 : 1; !connected_; --attempts) {
-    const auto began = Clock::now();
     try {
       welcome_ = connection_.greet(timeout);
       make_ring();
@@ -61,7 +60,7 @@ void Link::connect_first(milliseconds timeout, const wire::Welcome* known) {
       connected_ = true;
     } catch (const Error& error) {
       const bool absent = error.code() == Error::Code::kNoDaemon;
-      if (absent && attempts > 1 && Clock::now() - began < 100ms) continue;
+      if (attempts > 1 && dynamic_cast<const HungUp*>(&error) != nullptr) continue;
       if (!absent || known == nullptr) throw;
       connection_.close();
       connection_problem_ = error.what();
@@ -97,7 +96,7 @@ void Link::read_replies() {
     }
     if (Clock::now() < next_trim) continue;
     next_trim = Clock::now() + 1s;
-    for (bool more = true; more;) {
+    for (bool more = ring_->may_trim(); more;) {
       const std::lock_guard lock(mutex_);
       more = ring_->trim();
     }
