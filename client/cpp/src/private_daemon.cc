@@ -112,12 +112,13 @@ fs::path socket_folder() {
 }
 
 // Worked out when the library is loaded, since the path that loaded it may be a relative one.
-const fs::path kLibraryFolder = [] {
+// Never destroyed: the flush at exit may have to start a daemon.
+const fs::path& kLibraryFolder = *new fs::path([] {
   Dl_info library{};
   std::error_code ignored;
   if (::dladdr(reinterpret_cast<void*>(&private_socket), &library) == 0) return fs::path();
   return fs::canonical(library.dli_fname, ignored).parent_path();
-}();
+}());
 
 std::string daemon_program() {
   if (const char* chosen = std::getenv("TFEVENTD_DAEMON"); chosen != nullptr && *chosen != '\0') {
@@ -133,10 +134,24 @@ std::string daemon_program() {
   return "tfeventd";
 }
 
+// Reaps the program that we started, which ends at once unless it hangs or is not the daemon.
+void await_detach(pid_t child, const std::string& program, Clock::time_point deadline) {
+  while (::waitpid(child, nullptr, WNOHANG) == 0) {
+    if (Clock::now() > deadline) {
+      ::kill(child, SIGKILL);
+      // A process that is stuck in a file system may not even die.
+      ::poll(nullptr, 0, 100);
+      ::waitpid(child, nullptr, WNOHANG);
+      cannot_start(text::quote(program) + " did not come up in time");
+    }
+    ::poll(nullptr, 0, 1);
+  }
+}
+
 // Returns a pipe with what the daemon prints until it listens. No fork(), which would copy the
 // job's page tables and run its handlers; the daemon forks by itself, so it is no child of the
 // job's.
-os::Fd spawn_daemon(const std::string& socket) {
+os::Fd spawn_daemon(const std::string& socket, Clock::time_point deadline) {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) cannot_start(in_words(errno));
   os::Fd output(ends[0]);
@@ -169,8 +184,7 @@ os::Fd spawn_daemon(const std::string& socket) {
     cannot_start(text::quote(program) + " cannot be run (" + in_words(error) +
                  "): install tfeventd, or name the program in TFEVENTD_DAEMON");
   }
-  while (::waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
-  }
+  await_detach(child, program, deadline);
   return output;
 }
 
@@ -212,7 +226,7 @@ void reach_private_daemon(const std::string& socket, std::chrono::milliseconds t
       if (++starts > 3) cannot_start(printed.empty() ? "it ended without a word" : printed);
       ::poll(nullptr, 0, 50 * (starts - 1));
       printed.clear();
-      output = spawn_daemon(socket);
+      output = spawn_daemon(socket, deadline);
     }
     pollfd wanted{output.get(), POLLIN};
     if (::poll(&wanted, 1, 5) <= 0) continue;
