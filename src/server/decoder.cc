@@ -24,10 +24,25 @@ Refused no_protobuf(const std::string& what) {
   return Refused("the frame is no protobuf " + what + ": see the protocol page of the manual");
 }
 
+// The generated code keeps each field that it does not know, at many times its size in the frame.
+bool has_few_fields(std::string_view message) {
+  constexpr int kMostFields = 64;
+  try {
+    protozero::pbf_reader fields(message.data(), message.size());
+    for (int count = 0; fields.next(); fields.skip()) {
+      if (++count > kMostFields) return false;
+    }
+    return true;
+  } catch (const protozero::exception&) {
+    return false;
+  }
+}
+
 template <typename Message>
 Message parse(std::string_view bytes) {
   Message message;
-  if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
+  if (!has_few_fields(bytes) ||
+      !message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
     throw no_protobuf(std::string(Message::descriptor()->name()));
   }
   return message;
