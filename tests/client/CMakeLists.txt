@@ -1,0 +1,8 @@
+tfeventd_test(client SOURCES process_test.cc writer_test.cc
+              LIBRARIES tfeventd_client tfeventd_test_support)
+
+add_executable(scripted_job scripted_job.cc)
+target_link_libraries(scripted_job PRIVATE tfeventd_client)
+if(TFEVENTD_SANITIZE)
+  target_compile_definitions(scripted_job PRIVATE TFEVENTD_SANITIZED)
+endif()
