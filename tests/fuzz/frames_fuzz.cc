@@ -54,7 +54,8 @@ void check(const server::Batch& batch, const server::Settings& settings) {
     require(count == write.records.count(), "the records are counted");
   }
   if (!batch.command || !batch.command->run) return;
-  check_stays_inside(batch.command->piece.folder / batch.command->piece.name);
+  check_stays_inside(batch.command->piece.folder);
+  check_stays_inside(batch.command->piece.name);
   const auto& folder = batch.command->run->spec.folder;
   check_stays_inside(folder.path().lexically_relative(settings.logdir));
 }
