@@ -135,7 +135,7 @@ std::string list_table(const std::string& title, const Json& entries) {
     // The paths are too wide for a table, and a ring shows by its size.
     if (name != "directory" && name != "file" && name != "ring") names.push_back(name);
   }
-  std::ranges::stable_partition(names, [](const std::string& name) { return name != "held_up"; });
+  if (std::erase(names, "held_up") > 0) names.emplace_back("held_up");  // Prose goes last.
   Rows rows(1);
   for (const std::string& name : names) {
     std::string& heading = rows[0].emplace_back(label(name));
