@@ -70,7 +70,7 @@ Summary Summary::tensor(std::string_view tag, const TensorView& values,
                         const TensorOptions& options) {
   SummaryBuilder builder(tag);
   const Array array(tag, "a tensor", values);
-  array.require_elements();
+  if (options.plugin.empty()) array.require_elements();
   const DType dtype = array.dtype();
   const bool is_scalar =
       options.plugin.empty() && array.rank() == 0 && is_real(dtype) && dtype != DType::kBool;

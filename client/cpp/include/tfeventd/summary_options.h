@@ -21,7 +21,8 @@ struct TensorOptions {
   Metadata metadata{};
 
   // The TensorBoard plugin that the tensor is for, and that plugin's own metadata. Default:
-  // "scalars" for a number with no dimension, else "tensor".
+  // "scalars" for a number with no dimension, else "tensor". Only with a plugin named here may the
+  // tensor be empty.
   std::string plugin{};
   std::string plugin_content{};
 };
