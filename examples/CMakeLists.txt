@@ -19,3 +19,4 @@ function(example name)
 endfunction()
 
 example(train)
+example(all_dashboards)

@@ -1,0 +1,82 @@
+#include "summary/pixels.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "summary/png.h"
+
+namespace tfeventd::summary {
+namespace {
+
+using Levels = std::vector<uint8_t>;
+
+Canvas drawn(const TensorView& view, const ImageOptions& options = {}, Isa isa = best_isa()) {
+  return draw("t", as_image_batch(Array("t", "pixels", view), options.channels_first), {}, options,
+              isa);
+}
+
+Levels gray(const std::vector<double>& row, const ImageOptions& options = {}) {
+  return drawn({row, {1, std::ssize(row)}}, options).bytes;
+}
+
+TEST(Pixels, WithNoneNegativeTheLargestBecomes255) {
+  EXPECT_EQ(gray({0, 1, 5}), (Levels{0, 51, 255}));
+  EXPECT_EQ(gray({0, 0}), (Levels{0, 0}));
+  EXPECT_EQ(gray({1e-320, 5e-320}), (Levels{51, 255}));
+  EXPECT_EQ(gray({3e307, 1.5e308}), (Levels{51, 255}));
+}
+
+TEST(Pixels, WithSomeNegativeZeroBecomes127AndOneEndIsReached) {
+  EXPECT_EQ(gray({-4, 0, 1}), (Levels{0, 127, 159}));
+  EXPECT_EQ(gray({-1, 0, 4}), (Levels{95, 127, 255}));
+  EXPECT_EQ(gray({-1, 0, 1}), (Levels{0, 127, 254}));
+  EXPECT_EQ(gray({-4, -1}), (Levels{0, 95}));
+}
+
+TEST(Pixels, UnitScaleClampsAndTruncates) {
+  EXPECT_EQ(gray({-0.5, 0.5, 1, 1.5}, {.scale = PixelScale::kUnit}), (Levels{0, 127, 255, 255}));
+  const std::vector<double> huge{1e300, 1e300, -1e300};
+  EXPECT_EQ(drawn({huge, {1, 1, 3}}, {.scale = PixelScale::kUnit}).bytes, (Levels{255, 255, 0}));
+}
+
+TEST(Pixels, GrayBecomesRgbToShowTheBadColor) {
+  EXPECT_EQ(gray({2, NAN, -INFINITY}), (Levels{255, 255, 255, 255, 0, 0, 255, 0, 0}));
+  EXPECT_EQ(gray({NAN}, {.bad_color = Color{1, 2, 3}}), (Levels{1, 2, 3}));
+  EXPECT_EQ(gray({NAN, INFINITY}, {.scale = PixelScale::kUnit, .bad_color = std::nullopt}),
+            (Levels{0, 255}));
+}
+
+TEST(Pixels, OneBadChannelSpoilsItsPixelAndNotTheScale) {
+  const std::vector<float> rgba{1, 1, 0, 1, 100, NAN, 100, 100};
+  EXPECT_EQ(drawn({rgba, {1, 2, 4}}).bytes, (Levels{255, 255, 0, 255, 255, 0, 0, 255}));
+}
+
+TEST(Pixels, EachImageOfAGridIsNormalizedByItself) {
+  const std::vector<float> images{1, 5, 10, 50, 100, 500};
+  const Array batch("t", "pixels", {images, {3, 1, 2, 1}});
+  EXPECT_EQ(draw("t", batch, {.count = 3, .columns = 2, .rows = 2}, {}).bytes,
+            (Levels{51, 255, 51, 255, 51, 255, 0, 0}));
+}
+
+TEST(Pixels, VectorAndPortablePathsGiveTheSameFile) {
+  std::mt19937 random(1);
+  std::uniform_real_distribution<float> uniform(-0.2F, 1.2F);
+  for (int round = 0; round < 100; ++round) {
+    const int64_t channels = std::array{1, 3, 4}[random() % 3];
+    const auto width = static_cast<int64_t>(1 + random() % 150);
+    std::vector<float> samples(static_cast<size_t>(3 * width * channels));
+    std::ranges::generate(samples, [&] { return random() % 500 == 0 ? NAN : uniform(random); });
+    const ImageOptions options{.scale = round % 2 == 0 ? PixelScale::kUnit : PixelScale::kNormalize,
+                               .channels_first = round % 4 < 2};
+    const TensorView view(
+        samples, options.channels_first ? Shape{channels, 3, width} : Shape{3, width, channels});
+    EXPECT_EQ(encode_png(drawn(view, options)),
+              encode_png(drawn(view, options, Isa::kPortable), Isa::kPortable));
+  }
+}
+
+}  // namespace
+}  // namespace tfeventd::summary
