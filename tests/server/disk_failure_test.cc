@@ -6,6 +6,7 @@
 #include <set>
 
 #include "server/disk_rig.h"
+#include "support/ring_view.h"
 
 namespace tfeventd::test {
 namespace {
@@ -101,6 +102,40 @@ TEST(FailingDisk, OneFailureAtAnyCallLosesNothing) {
 
 TEST(FailingDisk, TornWritesAndFailuresDuringRecoveryLoseNothing) {
   fail_each_call(3, true);
+}
+
+TEST(FailingDisk, AFailureAtAnyCallOfAReplayRepeatsNothing) {
+  std::set<Op> failed;
+  for (int failing = 0, calls = 1; failing < calls; ++failing) {
+    FaultDisk disk;
+    Rig rig(disk);
+    Writer writer = rig.writer("run");
+    const RingView ring(::getpid());
+    wire::Progress during_last_write;
+    disk.set_hook([&](Call& call) {
+      if (call.op == Op::kWrite) during_last_write = ring.note();
+      return 0;
+    });
+    log_steps(writer, 0, 10);
+    ASSERT_TRUE(rig.stop());
+    // As if it had been killed just before that write returned.
+    ring.note() = during_last_write;
+    ring.header().released = during_last_write.position;
+
+    log_steps(writer, 10, 20);
+    calls = 0;
+    disk.set_hook([&](Call& call) {
+      if (calls++ != failing) return 0;
+      failed.insert(call.op);
+      return EIO;
+    });
+    rig.restart();
+    writer.close();
+    disk.set_hook({});
+    ASSERT_TRUE(rig.stop());
+    EXPECT_EQ(steps_of(disk.contents(), "run"), steps_below(20)) << "call " << failing;
+  }
+  EXPECT_TRUE(failed.contains(Op::kRead));
 }
 
 TEST(FailingDisk, WritesOfOneByteLoseNothing) {

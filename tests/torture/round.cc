@@ -4,7 +4,7 @@
 #include <random>
 
 #include "support/daemon_process.h"
-#include "wire/ring_layout.h"
+#include "support/ring_view.h"
 
 namespace tfeventd::torture {
 namespace {
@@ -14,16 +14,6 @@ using namespace std::chrono_literals;
 
 constexpr size_t kKillsPerRound = 20;
 
-os::Fd ring_of(pid_t pid) {
-  for (const auto& entry : fs::directory_iterator("/proc/" + std::to_string(pid) + "/fd")) {
-    std::error_code closed;
-    if (fs::read_symlink(entry, closed).native().starts_with("/memfd:")) {
-      return os::Fd(::open(entry.path().c_str(), O_RDWR | O_CLOEXEC));
-    }
-  }
-  throw std::runtime_error("a job has no ring");
-}
-
 // A job process, and a view of its ring that tells where a kill of the daemon has landed.
 struct Job {
   Job(const fs::path& folder, Ledger& ledger, size_t job, uint64_t seed)
@@ -32,18 +22,18 @@ struct Job {
             {test::program("torture"), "job", folder, std::to_string(job), std::to_string(seed)},
             folder / "log") {
     test::wait_until("a job to start", [&] { return ledger.jobs[job].ready || process.status(); });
-    ring.emplace(ring_of(process.pid()), sizeof(wire::RingHeader));
+    ring.emplace(process.pid());
   }
 
-  wire::RingHeader& header() const { return *reinterpret_cast<wire::RingHeader*>(ring->data()); }
-  wire::Progress& note() const { return header().progress[header().current_progress % 2]; }
+  wire::RingHeader& header() const { return ring->header(); }
+  wire::Progress& note() const { return ring->note(); }
 
   // Each daemon writes to files of its own, so a note about another file is the current daemon's.
   bool is_being_written() const { return note().bytes > 0 && note().file != at_last_kill.file; }
 
   const size_t number;
   test::ChildProcess process;
-  std::optional<os::Mapping> ring;
+  std::optional<test::RingView> ring;
   wire::Progress at_last_kill;
   uint64_t published_at_last_kill = 0;
 };

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <fcntl.h>
+
+#include <filesystem>
+#include <stdexcept>
+#include <string>
+
+#include "os/mapping.h"
+#include "wire/ring_layout.h"
+
+namespace tfeventd::test {
+
+// The header of the one ring of a process that the test has started, or of the test itself.
+class RingView {
+ public:
+  explicit RingView(pid_t pid) : memory_(open(pid), sizeof(wire::RingHeader)) {}
+
+  wire::RingHeader& header() const { return *reinterpret_cast<wire::RingHeader*>(memory_.data()); }
+  wire::Progress& note() const { return header().progress[header().current_progress % 2]; }
+
+ private:
+  static os::Fd open(pid_t pid) {
+    namespace fs = std::filesystem;
+    for (const auto& entry : fs::directory_iterator("/proc/" + std::to_string(pid) + "/fd")) {
+      std::error_code closed;
+      if (fs::read_symlink(entry, closed).native().starts_with("/memfd:")) {
+        return os::Fd(::open(entry.path().c_str(), O_RDWR | O_CLOEXEC));
+      }
+    }
+    throw std::runtime_error("process " + std::to_string(pid) + " has no ring");
+  }
+
+  os::Mapping memory_;
+};
+
+}  // namespace tfeventd::test
