@@ -40,10 +40,11 @@ def test_the_example_config_and_the_docs_have_every_key_with_its_default(tmp_pat
     example = re.sub(r"(?m)^#(?=\w+ = )", "", (ROOT / "config/tfeventd.toml").read_text())
     rows = re.findall(r"(?m)^\| `([a-z_]+)` \| `(.*?)` \|", (ROOT / "docs/config.md").read_text())
     documented = "".join(f"{key} = {default}\n" for key, default in rows)
-    for text in (example, documented):
+    service = defaults | {"per_user": True, "min_free_bytes": "256 MiB"}
+    for text, expected in ((example, service), (documented, defaults)):
         assert tomllib.loads(text).keys() == defaults.keys()
         (tmp_path / "a.toml").write_text(text)
-        assert settings("--logdir=/var/lib/tfeventd", "--config", tmp_path / "a.toml") == defaults
+        assert settings("--logdir=/var/lib/tfeventd", "--config", tmp_path / "a.toml") == expected
 
 
 @pytest.mark.parametrize(
