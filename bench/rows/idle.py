@@ -1,5 +1,6 @@
 """What a daemon costs while its clients log nothing."""
 
+import json
 import os
 import re
 import subprocess
@@ -7,7 +8,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from harness.build import program
+from harness.build import program, run
 from trial import Row, Sample, Trial
 
 CLIENTS = 8
@@ -43,8 +44,10 @@ def idle(trial: Trial) -> Sample:
         before = sleeps(process)
         time.sleep(seconds)
         wake_ups = sum(count - before.get(task, 0) for task, count in sleeps(process).items())
-        resident, rings = (status_field(process, name) * 1024e-6 for name in ("VmRSS", "RssShmem"))
-    figures = {"resident": resident - rings, "rings": rings, "wake-ups": wake_ups / seconds}
+        resident = (status_field(process, "VmRSS") - status_field(process, "RssShmem")) * 1024e-6
+        status = run(program("tfeventctl"), "status", "--json", env=daemon.client_env).stdout
+    rings = sum(client["ring_bytes"] for client in json.loads(status)["clients"]) * 1e-6
+    figures = {"resident": resident, "rings": rings, "wake-ups": wake_ups / seconds}
     return Sample(figures, CLIENTS)
 
 
