@@ -4,10 +4,21 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/tfeventd
 venv=$cache/venv
-export PATH=$venv/bin:$PATH
+export PATH=$venv/bin:$PATH:$cache/unpacked/usr/bin
 export CCACHE_DIR=${CCACHE_DIR:-$cache/ccache}
 # Lets clones in different folders share compiled objects.
 export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo "$@"
+  else
+    echo "This step needs root, and there is no sudo here: $*" >&2
+    exit 1
+  fi
+}
 
 # build PRESET [TARGET...]
 build() {
