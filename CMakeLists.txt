@@ -29,6 +29,7 @@ add_subdirectory(client/cpp)
 add_subdirectory(client/cli)
 
 include(cmake/Install.cmake)
+include(cmake/Package.cmake)
 
 option(TFEVENTD_PYTHON "Build the Python package" OFF)
 if(TFEVENTD_PYTHON)
@@ -38,9 +39,10 @@ endif()
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
-  # Only pytest and bench/run use these, and they run on the release build.
+  # Only scripts use these, and they run on the release build.
   if(NOT TFEVENTD_SANITIZE)
     add_subdirectory(tests/e2e)
+    add_subdirectory(tests/vm)
     add_subdirectory(bench)
     add_subdirectory(examples)
   endif()

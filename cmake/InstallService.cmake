@@ -1,4 +1,4 @@
-# Installs the systemd unit and its config. It runs at install time, when `--prefix` is known.
+# Installs the service units and the config. It runs at install time, when `--prefix` is known.
 
 cmake_policy(VERSION 3.25)
 
@@ -9,7 +9,6 @@ if(prefix STREQUAL "/usr" AND sysconfdir STREQUAL "etc")
 endif()
 cmake_path(APPEND prefix "${bindir}" tfeventd OUTPUT_VARIABLE program)
 cmake_path(APPEND prefix "${sysconfdir}" tfeventd OUTPUT_VARIABLE config_dir)
-cmake_path(APPEND prefix lib/systemd/system/tfeventd.service OUTPUT_VARIABLE unit)
 set(config "${config_dir}/tfeventd.toml")
 
 if(EXISTS "$ENV{DESTDIR}${config}")
@@ -22,7 +21,14 @@ endif()
 string(REPLACE "%" "%%" program "${program}")
 string(REPLACE "%" "%%" config "${config}")
 string(REPLACE "$" "$$" config "${config}")
-message(STATUS "Installing: $ENV{DESTDIR}${unit}")
-configure_file("${source_dir}/systemd/tfeventd.service.in" "$ENV{DESTDIR}${unit}" @ONLY
-               NO_SOURCE_PERMISSIONS)
-list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${unit}")
+
+function(install_service template manager)
+  cmake_path(APPEND prefix lib/systemd ${manager} tfeventd.service OUTPUT_VARIABLE unit)
+  message(STATUS "Installing: $ENV{DESTDIR}${unit}")
+  configure_file("${source_dir}/systemd/${template}" "$ENV{DESTDIR}${unit}" @ONLY
+                 NO_SOURCE_PERMISSIONS)
+  set(CMAKE_INSTALL_MANIFEST_FILES ${CMAKE_INSTALL_MANIFEST_FILES} "${unit}" PARENT_SCOPE)
+endfunction()
+
+install_service(tfeventd.service.in system)
+install_service(user/tfeventd.service.in user)

@@ -112,17 +112,24 @@ def test_the_library_needs_no_protobuf_and_exports_only_its_own_symbols(prefix):
     assert [name for name in names if not name.startswith("tfeventd::")] == []
 
 
-def test_systemd_accepts_the_unit_of_any_prefix(tmp_path):
+def test_systemd_accepts_the_units_of_any_prefix(tmp_path):
     prefix = tmp_path / "100% with spaces"
     run("cmake", "--install", BUILD, "--prefix", prefix.name, cwd=tmp_path)
     unit = prefix / "lib/systemd/system/tfeventd.service"
-    # It only warns of most mistakes.
-    assert unit.name not in run("systemd-analyze", "verify", unit).stderr
+    for manager in ("system", "user"):
+        units = (prefix / "lib/systemd" / manager).iterdir()
+        # It only warns of most mistakes.
+        assert "tfeventd" not in run("systemd-analyze", "verify", *units).stderr
 
     (line,) = (line for line in unit.read_text().splitlines() if line.startswith("ExecStart="))
     command = shlex.split(line.removeprefix("ExecStart=").replace("%%", "%"))
     assert command[0] == str(prefix / "bin/tfeventd")
     assert 'logdir = "/var/lib/tfeventd"' in run(*command, "--check-config").stdout
+
+
+def test_the_service_has_an_exposure_of_2_or_less(prefix):
+    unit = prefix / "lib/systemd/system/tfeventd.service"
+    run("systemd-analyze", "security", "--offline=true", "--threshold=20", unit)
 
 
 def test_a_staged_install_uses_etc_and_keeps_an_edited_config(tmp_path):

@@ -1,0 +1,2 @@
+add_executable(steady_job steady_job.cc)
+target_link_libraries(steady_job PRIVATE tfeventd_client)
