@@ -1,5 +1,6 @@
 """The package as pip installs it, with no daemon running. scripts/check-wheel runs this."""
 
+import os
 import re
 import shutil
 import sys
@@ -48,6 +49,7 @@ def from_git(work):
     run(sys.executable, "-m", "venv", work / "venv")
     like_the_release_build = {  # So that ccache has most objects already.
         "TMPDIR": str(work),
+        "CXX": os.environ.get("CXX", "c++"),
         "CCACHE_BASEDIR": str(work),
         "SKBUILD_BUILD_DIR": "build/release",
         "CMAKE_ARGS": "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DTFEVENTD_WERROR=ON",
@@ -99,7 +101,8 @@ def test_repaired_wheel_logs_in_a_root_with_only_python(wheels, tmp_path, start_
         """As in a container, whatever the command leaves running dies with it."""
         enter = 'mount --rbind /dev "$0/dev" && exec chroot "$0" "$@"'
         return run(
-            *("env", "-i", "PATH=/usr/sbin:/usr/bin", "unshare", "--map-root-user", "--pid"),
+            *("env", "-i", "PATH=/usr/sbin:/usr/bin", "HOME=/tmp"),
+            *("unshare", "--map-root-user", "--pid"),
             *("--kill-child", f"--mount-proc={root}/proc", "sh", "-c", enter, root, *command),
         )
 
