@@ -25,7 +25,8 @@ inline std::string_view view_of(const nb::bytes& bytes) {
 
 // Paths and foreign files may hold bytes that are not UTF-8.
 inline nb::object to_str(std::string_view text) {
-  PyObject* result = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace");
+  PyObject* result =
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace");
   if (result == nullptr) throw nb::python_error();
   return nb::steal(result);
 }

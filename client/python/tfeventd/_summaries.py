@@ -31,9 +31,8 @@ def _optional_array(tag: str, value: Any) -> Array | None:
     return None if value is None else as_array(tag, value)
 
 
-def tensor(tag: str, values: Any) -> Summary | None:
-    array = as_array(tag, values)
-    return Summary.tensor(tag, array) if array.size else None
+def tensor(tag: str, values: Any) -> Summary:
+    return Summary.tensor(tag, as_array(tag, values))
 
 
 def histogram(tag: str, values: Any, bins: Any, max_bins: Any, default_bins: Any) -> Summary:

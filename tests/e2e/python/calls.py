@@ -67,6 +67,7 @@ def tensors(w, rng, x):
     for step, dtype in enumerate([*types, torch.bool, torch.complex64, torch.complex128]):
         w.add_tensor(f"t/{dtype}", values.to(dtype).permute(2, 0, 1), step, walltime=1)
     w.add_tensor("rank 0", values[0, 0, 0])
+    w.add_tensor("empty", torch.zeros(0, 3))
     w.add_tensor("gradient", values.float().requires_grad_())
 
 

@@ -260,11 +260,6 @@ def test_tensors_that_pytorch_garbles_read_back(daemon, dtype):
     assert make_ndarray(decoded.values(RUN)[0].tensor).tolist() == DENSE.tolist()
 
 
-def test_empty_tensor_warns_once(daemon):
-    with SummaryWriter(RUN) as writer:
-        one_warning(lambda: writer.add_tensor("t", torch.zeros(0, 3)), "is empty")
-
-
 def test_text_from_a_file_name_that_is_not_utf8_is_escaped(daemon):
     with SummaryWriter(RUN) as writer:
         writer.add_scalar("caf\udce9", 1)
