@@ -1,0 +1,25 @@
+# A project of its own, for scripts/check-aarch64. These sources need only headers and GoogleTest's
+# source, so no library has to be installed for the other architecture.
+cmake_minimum_required(VERSION 3.25)
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
+project(tfeventd_aarch64 LANGUAGES CXX)
+
+set(gtest /usr/src/googletest/googletest)
+add_library(gtest OBJECT ${gtest}/src/gtest-all.cc ${gtest}/src/gtest_main.cc)
+target_include_directories(gtest SYSTEM PUBLIC ${gtest}/include PRIVATE ${gtest})
+
+set(src ${PROJECT_SOURCE_DIR}/../../src)
+set(sources
+  record/crc32c.cc summary/buckets.cc summary/moments.cc wire/requests.cc wire/ring_layout.cc
+  wire/ring_reader.cc wire/ring_writer.cc)
+list(TRANSFORM sources PREPEND ${src}/)
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O3)
+
+add_executable(aarch64_test
+  ${sources} ../record/crc32c_test.cc ../summary/buckets_test.cc ../wire/ring_test.cc)
+target_compile_features(aarch64_test PRIVATE cxx_std_20)
+target_compile_options(aarch64_test PRIVATE -ffp-contract=off -fno-trapping-math)
+target_include_directories(aarch64_test PRIVATE ${src})
+target_link_libraries(aarch64_test PRIVATE gtest -static)
