@@ -206,6 +206,6 @@ try:
         print(scenario.__name__.replace("_", " ").capitalize())
         scenario()
 except BaseException:
-    print(sh("journalctl --lines 60 --unit 'tfeventd*'").stdout, file=sys.stderr)
+    print(sh("journalctl --lines 60").stdout, file=sys.stderr)
     raise
 print("All scenarios passed")
