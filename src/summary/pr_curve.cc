@@ -54,6 +54,15 @@ PrCurve accumulate(std::vector<double> positives, std::vector<double> negatives)
   return curve;
 }
 
+// [N, C] and [C, N] have one size, but would pair the wrong elements. A flat array fits any shape.
+bool pairs_up(const Array& left, const Array& right) {
+  Shape ours = left.shape();
+  Shape theirs = right.shape();
+  std::erase(ours, 1);
+  std::erase(theirs, 1);
+  return left.size() == right.size() && (ours.size() < 2 || theirs.size() < 2 || ours == theirs);
+}
+
 }  // namespace
 
 Summary Summary::pr_curve(std::string_view tag, const TensorView& labels,
@@ -66,7 +75,7 @@ Summary Summary::pr_curve(std::string_view tag, const TensorView& labels,
   const Array scores = Array::of_numbers(tag, "predictions", predictions);
   const auto one_each = [&](std::string_view role, const TensorView& view, bool or_one_for_all) {
     const Array array = Array::of_numbers(tag, role, view);
-    if (array.size() != scores.size() && !(or_one_for_all && array.size() == 1)) {
+    if (!pairs_up(array, scores) && !(or_one_for_all && array.size() == 1)) {
       array.refuse_shape(shape_in_words(scores.shape()) + ", like the predictions");
     }
     return array.to_vector<double>();
@@ -104,6 +113,13 @@ Summary Summary::pr_curve(std::string_view tag, const TensorView& labels,
     builder.warn(tag, "pr_curve",
                  std::to_string(left_out) + " of " + std::to_string(scores.size()) +
                      " predictions were left out: expected 0 to 1, with a finite label and weight");
+  }
+  const auto odd_labels = std::ranges::count_if(truths, [](double x) { return x < 0 || x > 1; });
+  if (odd_labels > 0) {
+    builder.warn(tag, "pr_curve labels",
+                 std::to_string(odd_labels) + " of " + std::to_string(scores.size()) +
+                     " labels are outside 0 to 1, so the curve is wrong: give 1 for the class that "
+                     "is predicted and 0 for the rest");
   }
   add_curve(builder, tag, accumulate(std::move(positives), std::move(negatives)));
   return builder.finish();

@@ -118,6 +118,8 @@ TEST(WrongShapes, AreRefusedWithWhatWasExpected) {
   EXPECT_REFUSED(Summary::mesh("t", {kSix, {2, 3}}, {.colors = repeated({1, 3})}), "like the vert");
   EXPECT_REFUSED(Summary::mesh("t", {kSix, {2, 3}}, {.faces = repeated({2, 1, 3})}), "[1, F, 3]");
   EXPECT_REFUSED(Summary::pr_curve("t", {1, 0}, kSix), "labels of shape [6]");
+  EXPECT_REFUSED(Summary::pr_curve("t", {kSix, {2, 3}}, {kSix, {3, 2}}), "labels of shape [3, 2]");
+  EXPECT_NO_THROW(Summary::pr_curve("t", {kSix, {3, 1, 2}}, {kSix, {3, 2}}, {.weights = kSix}));
   EXPECT_REFUSED(Summary::tensor("t", kSix, {.plugin = "scalars"}), "scalars plugin, got [6]");
   EXPECT_REFUSED(Summary::histogram_counts("t", {.limits = {1}, .counts = {1, 2}}), "1 limits");
   EXPECT_REFUSED(Summary::custom_scalars({{"c", {{"band", {"a", "b"}, true}}}}), "got 2 tags");
@@ -181,6 +183,8 @@ TEST(OutOfRangeInput, GetsAWarning) {
   EXPECT_THAT(Summary::audio("t", {2, NAN, 0}, 1).warnings().at(0).message, HasSubstr("2 samples"));
   EXPECT_THAT(Summary::pr_curve("t", {1, 1, 1}, {-1, NAN, 1}).warnings().at(0).message,
               HasSubstr("2 of 3 predictions"));
+  EXPECT_THAT(Summary::pr_curve("t", {-1, 1, 2}, {0, 1, 1}).warnings().at(0).message,
+              HasSubstr("2 of 3 labels are outside 0 to 1"));
   EXPECT_THAT(Summary::hparams({{"lr", 1}, {"clip", HUGE_VAL}}).warnings().at(0).message,
               HasSubstr("\"clip\" is not finite"));
 }
