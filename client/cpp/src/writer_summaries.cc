@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "summary/projector.h"
+#include "summary/refusal.h"
 
 namespace tfeventd {
 
@@ -12,7 +13,13 @@ void Writer::log(const Summary& values, int64_t step, WallTime wall_time) {
   if (values.empty()) {
     throw Error(Error::Code::kInvalid, "expected a summary or a collection with a value to log");
   }
-  summary(values.serialized(), step, wall_time);
+  try {
+    summary(values.serialized(), step, wall_time);
+  } catch (const Error& error) {
+    // Such as an event over the daemon's limit, which is found where tags are no longer known.
+    if (error.code() != Error::Code::kInvalid) throw;
+    summary::refuse(values.tags().front(), error.what());
+  }
   for (const Summary::Warning& warning : values.warnings()) warn_once(warning.key, warning.message);
 }
 

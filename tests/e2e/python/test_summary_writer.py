@@ -284,3 +284,11 @@ def test_events_unwritten_at_exit_are_reported(bad_disk):
         bad_disk.stall()
         _, messages = job.communicate("1\n", timeout=60)
     assert "1 event" in messages
+
+
+def test_event_over_the_limit_names_its_tag(start_daemon):
+    with SummaryWriter(RUN, socket=start_daemon('max_event_bytes = "1 KiB"').socket) as writer:
+        with pytest.raises(ValueError, match=r'tag "weights": .* the limit is 1 KiB'):
+            writer.add_tensor("weights", np.ones(1000))
+        writer.add_scalar("a", 0)
+    assert read_scalars(RUN) == {"a": points(1)}
