@@ -24,15 +24,17 @@ def as_tag(tag: object) -> str:
 
 class Front(Runs):
     # Whether pixels are multiplied by 255 in their own type, instead of as float32.
-    _OWN_PRECISION: ClassVar[bool]
+    _TFE_OWN_PRECISION: ClassVar[bool]
     # The tag of a graph's RunMetadata.
-    _PROFILE_TAG: ClassVar[str]
+    _TFE_PROFILE_TAG: ClassVar[str]
 
-    def _clean(self, tag: object) -> str:
+    def _tfe_clean(self, tag: object) -> str:
         """The tag of a scalar, a histogram, an image or a video."""
         return as_tag(tag)
 
-    def _log(self, tag: str, summary: Summary | None, step: Any = None, time: Any = None) -> None:
+    def _tfe_log(
+        self, tag: str, summary: Summary | None, step: Any = None, time: Any = None
+    ) -> None:
         """None stands for an empty input, which the originals take and so must not end a job."""
         writer = self._get_file_writer()
         if summary is None:
@@ -40,25 +42,27 @@ class Front(Runs):
         else:
             writer.call("log", summary, *writer.stamp(tag, step, time))
 
-    def _log_scalar(self, tag: str, value: object, step: Any, walltime: Any) -> None:
+    def _tfe_log_scalar(self, tag: str, value: object, step: Any, walltime: Any) -> None:
         number = as_scalar(tag, value)
-        if not self._try_scalar(tag, number, step, walltime):
+        if not self._tfe_try_scalar(tag, number, step, walltime):
             writer = self._get_file_writer()
             writer.call("scalar", tag, number, *writer.stamp(tag, step, walltime))
 
-    def _log_scalars(self, tag: str, values: dict[str, float], step: Any, walltime: Any) -> None:
+    def _tfe_log_scalars(
+        self, tag: str, values: dict[str, float], step: Any, walltime: Any
+    ) -> None:
         """One tag in several sub-runs; `values` are by the name of the sub-run."""
         for name, number in values.items():
-            writer = self._sub_run(name)
+            writer = self._tfe_sub_run(name)
             writer.call("scalar", tag, number, *writer.stamp(tag, step, walltime))
 
     @staticmethod
-    def _numbers(tag: str, values: Any) -> dict[str, float]:
+    def _tfe_numbers(tag: str, values: Any) -> dict[str, float]:
         if not isinstance(values, Mapping):
             raise TypeError(f"tag {tag!r}: expected a dict of numbers, got {describe(values)}")
         return {as_tag(str(name)): as_scalar(f"{tag}/{name}", v) for name, v in values.items()}
 
-    def _log_hparams(
+    def _tfe_log_hparams(
         self,
         values: Any,
         metrics: Any,
@@ -70,7 +74,9 @@ class Front(Runs):
         tensorboardx: bool,
     ) -> None:
         hparams = as_hparams(values, domains, keep_bools=tensorboardx)
-        numbers = {self._clean(tag): v for tag, v in self._numbers("metric_dict", metrics).items()}
+        numbers = {
+            self._tfe_clean(tag): v for tag, v in self._tfe_numbers("metric_dict", metrics).items()
+        }
         experiment = Summary.hparams_experiment(hparams, list(numbers))
         summaries = [experiment, Summary.hparams(hparams), Summary.hparams_end()]
         writer = self._get_file_writer()
@@ -81,8 +87,8 @@ class Front(Runs):
             # The run goes on. With no metric to name, TensorBoard shows all of its scalars.
             summaries = summaries[:2] if numbers or domains else summaries[1:2]
         else:
-            location = self._location.join(str(name or time.time()))
-            writer = FileWriter(location, self._settings._replace(filename_suffix=""))
+            location = self._tfe_location.join(str(name or time.time()))
+            writer = FileWriter(location, self._tfe_settings._replace(filename_suffix=""))
         for summary in summaries:
             writer.call("log", summary, 0 if tensorboardx else whole, None)
         for tag, number in numbers.items():
@@ -90,7 +96,7 @@ class Front(Runs):
         if not same_run:
             writer.close()
 
-    def _boxes(
+    def _tfe_boxes(
         self, tag: str, pixels: Any, boxes: Any, labels: Any, rescale: Any, dataformats: str
     ) -> Summary:
         from ._images import image_with_boxes
@@ -101,7 +107,7 @@ class Front(Runs):
             if len(labels) != len(boxes):
                 warn(f"tag {tag!r}: the labels are left out, since there is not one for each box")
                 labels = None
-        precision = self._OWN_PRECISION
+        precision = self._TFE_OWN_PRECISION
         return image_with_boxes(tag, pixels, boxes, labels, rescale, dataformats, precision)
 
     @functools.cached_property
@@ -127,9 +133,9 @@ class Front(Runs):
         """
         from ._summaries import histogram
 
-        tag = self._clean(tag)
+        tag = self._tfe_clean(tag)
         summary = histogram(tag, values, bins, max_bins, self.__dict__.get("default_bins"))
-        self._log(tag, summary, global_step, walltime)
+        self._tfe_log(tag, summary, global_step, walltime)
 
     def add_histogram_raw(
         self,
@@ -150,7 +156,7 @@ class Front(Runs):
         tag = as_tag(tag)
         statistics = {"min": min, "max": max, "num": num, "sum": sum, "sum_squares": sum_squares}
         summary = histogram_counts(tag, statistics, bucket_limits, bucket_counts)
-        self._log(tag, summary, global_step, walltime)
+        self._tfe_log(tag, summary, global_step, walltime)
 
     def add_image(
         self,
@@ -163,9 +169,9 @@ class Front(Runs):
         """Logs an image: uint8 as it is, any other type as 0 to 1. `dataformats` names its axes."""
         from ._images import image
 
-        tag = self._clean(tag)
-        self._log(
-            tag, image(tag, img_tensor, dataformats, self._OWN_PRECISION), global_step, walltime
+        tag = self._tfe_clean(tag)
+        self._tfe_log(
+            tag, image(tag, img_tensor, dataformats, self._TFE_OWN_PRECISION), global_step, walltime
         )
 
     def add_images(
@@ -208,7 +214,7 @@ class Front(Runs):
         from ._summaries import audio
 
         tag = as_tag(tag)
-        self._log(tag, audio(tag, snd_tensor, sample_rate), global_step, walltime)
+        self._tfe_log(tag, audio(tag, snd_tensor, sample_rate), global_step, walltime)
 
     def add_text(
         self,
@@ -220,7 +226,7 @@ class Front(Runs):
         """Logs Markdown, under the tag `TAG/text_summary`."""
         tag = as_tag(tag)
         summary = Summary.text(f"{tag}/text_summary", as_text(text_string, f"tag {tag!r}: text"))
-        self._log(tag, summary, global_step, walltime)
+        self._tfe_log(tag, summary, global_step, walltime)
 
     def add_graph(
         self,
@@ -233,7 +239,7 @@ class Front(Runs):
         from ._graphs import traced
 
         profile = traced(model, input_to_model, verbose, use_strict_trace)
-        self._get_file_writer().add_graph(profile, tag=self._PROFILE_TAG)
+        self._get_file_writer().add_graph(profile, tag=self._TFE_PROFILE_TAG)
 
     def add_embedding(
         self,
@@ -254,7 +260,7 @@ class Front(Runs):
         tag = as_tag(tag)
         vectors = as_array(tag, mat)
         if vectors.size == 0:
-            self._log(tag, None)
+            self._tfe_log(tag, None)
             return
         images = embedding_images(tag, label_img)
         labels = embedding_labels(tag, metadata, metadata_header)
@@ -277,7 +283,7 @@ class Front(Runs):
 
         tag = as_tag(tag)
         summary = pr_curve(tag, labels, predictions, num_thresholds, weights)
-        self._log(tag, summary, global_step, walltime)
+        self._tfe_log(tag, summary, global_step, walltime)
 
     def add_pr_curve_raw(
         self,
@@ -300,7 +306,7 @@ class Front(Runs):
         positives = true_positive_counts, false_positive_counts
         negatives = true_negative_counts, false_negative_counts
         summary = pr_curve_counts(tag, *positives, *negatives, precision, recall)
-        self._log(tag, summary, global_step, walltime)
+        self._tfe_log(tag, summary, global_step, walltime)
 
     def add_custom_scalars(self, layout: Mapping[str, Mapping[str, Sequence[Any]]]) -> None:
         """Lays out the Custom Scalars dashboard: `{category: {title: [kind, tags]}}`.
@@ -321,7 +327,9 @@ class Front(Runs):
         except (AttributeError, TypeError, ValueError) as error:
             form = "{category: {title: ['Multiline' or 'Margin', [tag, ...]]}}"
             raise TypeError(f"a layout must be {form}, got {describe(layout)}") from error
-        self._log("add_custom_scalars", Summary.custom_scalars(categories) if categories else None)
+        self._tfe_log(
+            "add_custom_scalars", Summary.custom_scalars(categories) if categories else None
+        )
 
     def add_custom_scalars_multilinechart(
         self, tags: Sequence[str], category: str = "default", title: str = "untitled"

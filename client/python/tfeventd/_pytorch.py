@@ -31,8 +31,8 @@ class SummaryWriter(Front):
         timeout: For how many seconds without progress `flush`, `sync` and `close` wait.
     """
 
-    _OWN_PRECISION = False
-    _PROFILE_TAG = "step1"
+    _TFE_OWN_PRECISION = False
+    _TFE_PROFILE_TAG = "step1"
 
     def __init__(
         self,
@@ -54,7 +54,7 @@ class SummaryWriter(Front):
         self.max_queue = max_queue
         self.flush_secs = flush_secs
         self.filename_suffix = filename_suffix
-        self._start(
+        self._tfe_start(
             location, settings(filename_suffix, socket, lazy, when_full, timeout), purge_step
         )
 
@@ -76,9 +76,9 @@ class SummaryWriter(Front):
             tag = as_tag(tag)
             number = as_scalar(tag, scalar_value)
             summary = Summary.tensor_scalar(tag, number, bool(double_precision))
-            self._log(tag, summary, global_step, walltime)
-        elif not self._try_scalar(tag, scalar_value, global_step, walltime):
-            self._log_scalar(as_tag(tag), scalar_value, global_step, walltime)
+            self._tfe_log(tag, summary, global_step, walltime)
+        elif not self._tfe_try_scalar(tag, scalar_value, global_step, walltime):
+            self._tfe_log_scalar(as_tag(tag), scalar_value, global_step, walltime)
 
     def add_scalars(
         self,
@@ -90,8 +90,12 @@ class SummaryWriter(Front):
         """Logs several lines of one chart, each as a sub-run `MAIN_TAG_KEY`."""
         tag = as_tag(main_tag)
         prefix = tag.replace("/", "_")
-        values = {f"{prefix}_{key}": v for key, v in self._numbers(tag, tag_scalar_dict).items()}
-        self._log_scalars(tag, values, global_step, time.time() if walltime is None else walltime)
+        values = {
+            f"{prefix}_{key}": v for key, v in self._tfe_numbers(tag, tag_scalar_dict).items()
+        }
+        self._tfe_log_scalars(
+            tag, values, global_step, time.time() if walltime is None else walltime
+        )
 
     def add_hparams(
         self,
@@ -107,7 +111,7 @@ class SummaryWriter(Front):
 
         With `same_run`, the row is this run's own, and later scalars update its metrics.
         """
-        self._log_hparams(
+        self._tfe_log_hparams(
             hparam_dict,
             metric_dict,
             hparam_domain_discrete,
@@ -124,7 +128,7 @@ class SummaryWriter(Front):
         from . import _summaries
 
         tag = as_tag(tag)
-        self._log(tag, _summaries.tensor(tag, tensor), global_step, walltime)
+        self._tfe_log(tag, _summaries.tensor(tag, tensor), global_step, walltime)
 
     def add_image_with_boxes(
         self,
@@ -139,8 +143,8 @@ class SummaryWriter(Front):
     ) -> None:
         """Logs an image with [N, 4] boxes drawn on it, each as xmin, ymin, xmax, ymax."""
         tag = as_tag(tag)
-        summary = self._boxes(tag, img_tensor, box_tensor, labels, rescale, dataformats)
-        self._log(tag, summary, global_step, walltime)
+        summary = self._tfe_boxes(tag, img_tensor, box_tensor, labels, rescale, dataformats)
+        self._tfe_log(tag, summary, global_step, walltime)
 
     def add_video(
         self,
@@ -154,7 +158,7 @@ class SummaryWriter(Front):
         from ._images import video
 
         tag = as_tag(tag)
-        self._log(tag, video(tag, vid_tensor, fps, "NTCHW", False), global_step, walltime)
+        self._tfe_log(tag, video(tag, vid_tensor, fps, "NTCHW", False), global_step, walltime)
 
     def add_onnx_graph(self, prototxt: Any) -> None:
         """Logs the graph of an ONNX file."""
@@ -177,4 +181,4 @@ class SummaryWriter(Front):
 
         tag = as_tag(tag)
         summary = mesh(tag, vertices, colors, faces, config_dict or {}, numbered=False)
-        self._log(tag, summary, global_step, walltime)
+        self._tfe_log(tag, summary, global_step, walltime)

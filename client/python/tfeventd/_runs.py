@@ -47,6 +47,11 @@ def settings(
 
 
 class Runs:
+    """Private members start with `_tfe_`, here and in the fronts.
+
+    Scripts subclass the original writers, and have a `_log` or a `_start` of their own.
+    """
+
     file_writer: FileWriter | None = None
     """The run itself; None while the writer is closed."""
 
@@ -54,12 +59,12 @@ class Runs:
     """The run and the sub-runs of add_scalars(), by folder; None while the writer is closed."""
 
     # Logs a scalar, or returns False to leave it to the general path.
-    _try_scalar: Callable[[object, object, object, object], bool] = staticmethod(declines)
-    _dropped_before_close = 0
+    _tfe_try_scalar: Callable[[object, object, object, object], bool] = staticmethod(declines)
+    _tfe_dropped_before_close = 0
 
-    def _start(self, location: Location, settings: Settings, purge_step: int | None) -> None:
-        self._location = location
-        self._settings = settings
+    def _tfe_start(self, location: Location, settings: Settings, purge_step: int | None) -> None:
+        self._tfe_location = location
+        self._tfe_settings = settings
         self.purge_step = None if purge_step is None else as_step("purge_step", purge_step)[0]
         self._get_file_writer()
 
@@ -67,22 +72,22 @@ class Runs:
         """Lightning calls this by name."""
         writer = self.file_writer
         if writer is None:
-            writer = FileWriter(self._location, self._settings, self.purge_step)
+            writer = FileWriter(self._tfe_location, self._tfe_settings, self.purge_step)
             self.purge_step = None
             self.all_writers = {writer.get_logdir(): writer}
             self.file_writer = writer
-            self._try_scalar = writer.opened().try_scalar
+            self._tfe_try_scalar = writer.opened().try_scalar
         return writer
 
-    def _sub_run(self, name: str) -> FileWriter:
+    def _tfe_sub_run(self, name: str) -> FileWriter:
         self._get_file_writer()
         writers = self.all_writers or {}
-        location = self._location.below(name)
+        location = self._tfe_location.below(name)
         if location.shown not in writers:
-            writers[location.shown] = FileWriter(location, self._settings)
+            writers[location.shown] = FileWriter(location, self._tfe_settings)
         return writers[location.shown]
 
-    def _open_writers(self) -> list[FileWriter]:
+    def _tfe_open_writers(self) -> list[FileWriter]:
         return list((self.all_writers or {}).values())
 
     def flush(self, *, wait: bool = False) -> None:
@@ -91,28 +96,30 @@ class Runs:
         Once it lags, this returns at once, and the daemon writes the events when it can. With
         `wait=True` it waits regardless, and raises tfeventd.Error after the timeout.
         """
-        for writer in self._open_writers():
+        for writer in self._tfe_open_writers():
             writer.flush(wait=wait)
 
     def sync(self) -> None:
         """Waits until everything logged so far would survive a power cut."""
-        for writer in self._open_writers():
+        for writer in self._tfe_open_writers():
             writer.sync()
 
     def close(self) -> None:
         """Waits until everything is in the file, and lets go of the run. A later call reopens."""
-        writers = self._open_writers()
-        self._try_scalar = declines
+        writers = self._tfe_open_writers()
+        self._tfe_try_scalar = declines
         self.file_writer = self.all_writers = None
         with contextlib.ExitStack() as each_even_if_one_fails:
             for writer in writers:
                 each_even_if_one_fails.callback(writer.close)
-            self._dropped_before_close += sum(writer.dropped for writer in writers)
+            self._tfe_dropped_before_close += sum(writer.dropped for writer in writers)
 
     @property
     def dropped(self) -> int:
         """How many events `when_full="drop"` has dropped."""
-        return self._dropped_before_close + sum(writer.dropped for writer in self._open_writers())
+        return self._tfe_dropped_before_close + sum(
+            writer.dropped for writer in self._tfe_open_writers()
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -122,5 +129,5 @@ class Runs:
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy starts closed, and opens the same run when it is first used."""
-        connected = ("file_writer", "all_writers", "_try_scalar")
+        connected = ("file_writer", "all_writers", "_tfe_try_scalar")
         return {name: value for name, value in vars(self).items() if name not in connected}

@@ -41,8 +41,8 @@ class SummaryWriter(Front):
         comet_config: Must stay disabled.
     """
 
-    _OWN_PRECISION = True
-    _PROFILE_TAG = "profiler"
+    _TFE_OWN_PRECISION = True
+    _TFE_PROFILE_TAG = "profiler"
 
     def __init__(
         self,
@@ -72,9 +72,9 @@ class SummaryWriter(Front):
         self.logdir: Any = folder or location.shown
         self.scalar_dict: dict[str, list[list[Any]]] = {}
         chosen = settings(filename_suffix, socket, lazy, when_full, timeout)
-        self._start(location, chosen._replace(write_to_disk=bool(write_to_disk)), purge_step)
+        self._tfe_start(location, chosen._replace(write_to_disk=bool(write_to_disk)), purge_step)
 
-    def _clean(self, tag: object) -> str:
+    def _tfe_clean(self, tag: object) -> str:
         return _rewritten(tag)
 
     def add_scalar(
@@ -92,9 +92,9 @@ class SummaryWriter(Front):
             name = as_text(display_name or "", f"tag {tag!r}: display_name")
             description = as_text(summary_description or "", f"tag {tag!r}: summary_description")
             summary = Summary.described_scalar(tag, as_scalar(tag, scalar_value), name, description)
-            self._log(tag, summary, global_step, walltime)
-        elif not self._try_scalar(tag, scalar_value, global_step, walltime):
-            self._log_scalar(tag, scalar_value, global_step, walltime)
+            self._tfe_log(tag, summary, global_step, walltime)
+        elif not self._tfe_try_scalar(tag, scalar_value, global_step, walltime):
+            self._tfe_log_scalar(tag, scalar_value, global_step, walltime)
 
     def add_scalars(
         self,
@@ -106,11 +106,11 @@ class SummaryWriter(Front):
         """Logs several lines of one chart, each as a sub-run `MAIN_TAG/KEY`."""
         tag = as_tag(main_tag)
         walltime = time.time() if walltime is None else walltime
-        values = {f"{tag}/{key}": v for key, v in self._numbers(tag, tag_scalar_dict).items()}
-        self._log_scalars(_rewritten(tag), values, global_step, walltime)
+        values = {f"{tag}/{key}": v for key, v in self._tfe_numbers(tag, tag_scalar_dict).items()}
+        self._tfe_log_scalars(_rewritten(tag), values, global_step, walltime)
         step = None if global_step is None else as_step(tag, global_step)[0]
         for name, number in values.items():
-            points = self.scalar_dict.setdefault(self._location.below(name).shown, [])
+            points = self.scalar_dict.setdefault(self._tfe_location.below(name).shown, [])
             points.append([float(walltime), step, number])
 
     def export_scalars_to_json(self, path: str | os.PathLike[str]) -> None:
@@ -131,7 +131,7 @@ class SummaryWriter(Front):
         same_run: bool = False,
     ) -> None:
         """As tfeventd.SummaryWriter.add_hparams."""
-        self._log_hparams(
+        self._tfe_log_hparams(
             hparam_dict,
             metric_dict,
             None,
@@ -157,8 +157,8 @@ class SummaryWriter(Front):
         if kwargs:
             raise TypeError(f"add_image_with_boxes has no argument {next(iter(kwargs))!r}")
         tag = as_tag(tag)
-        summary = self._boxes(tag, img_tensor, box_tensor, labels, rescale, dataformats)
-        self._log(tag, summary, global_step, walltime)
+        summary = self._tfe_boxes(tag, img_tensor, box_tensor, labels, rescale, dataformats)
+        self._tfe_log(tag, summary, global_step, walltime)
 
     def add_video(
         self,
@@ -173,7 +173,7 @@ class SummaryWriter(Front):
         from ._images import video
 
         tag = _rewritten(tag)
-        self._log(tag, video(tag, vid_tensor, fps, dataformats, True), global_step, walltime)
+        self._tfe_log(tag, video(tag, vid_tensor, fps, dataformats, True), global_step, walltime)
 
     def add_onnx_graph(self, onnx_model_file: Any) -> None:
         """Logs the graph of an ONNX file."""
@@ -201,7 +201,9 @@ class SummaryWriter(Front):
         from ._summaries import mesh
 
         tag = as_tag(tag)
-        self._log(tag, mesh(tag, vertices, colors, faces, config_dict, True), global_step, walltime)
+        self._tfe_log(
+            tag, mesh(tag, vertices, colors, faces, config_dict, True), global_step, walltime
+        )
 
     @contextlib.contextmanager
     def use_metadata(
@@ -209,8 +211,8 @@ class SummaryWriter(Front):
     ) -> Iterator[Self]:
         """Within this block, calls that give no step or no wall time get these."""
         with self._get_file_writer().use_metadata(global_step=global_step, walltime=walltime):
-            fast, self._try_scalar = self._try_scalar, declines
+            fast, self._tfe_try_scalar = self._tfe_try_scalar, declines
             try:
                 yield self
             finally:
-                self._try_scalar = fast
+                self._tfe_try_scalar = fast

@@ -292,3 +292,21 @@ def test_event_over_the_limit_names_its_tag(start_daemon):
             writer.add_tensor("weights", np.ones(1000))
         writer.add_scalar("a", 0)
     assert read_scalars(RUN) == {"a": points(1)}
+
+
+@each_front
+def test_subclass_may_use_any_private_name_of_its_own(daemon, cls):
+    class Timed(cls):
+        def __init__(self, folder):
+            super().__init__(folder)
+            self._log = self._start = self._settings = self._location = None
+
+    with Timed(RUN) as writer:
+        writer.add_text("t", "text")
+        writer.add_scalars("m", {"c": 3})
+        writer.add_scalar("a", 0)
+    assert read_scalars(RUN) == {"a": points(1)}
+    with cls(RUN) as plain:
+        plain.add_scalar("a", 1, 1)
+    private = {name for name in dir(plain) if name.startswith("_") and not name.endswith("__")}
+    assert {name for name in private if name[:5].lower() != "_tfe_"} == {"_get_file_writer"}
