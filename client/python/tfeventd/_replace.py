@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import os
 from types import ModuleType
 from typing import Any
 
@@ -14,6 +15,8 @@ from ._location import Location, is_url
 
 _NOTICES = {
     "url": "a log folder that is a URL goes to the original writer, not through tfeventd",
+    "name": 'a log folder with "tfevents" in its name goes to the original writer, since tfeventd '
+    "refuses a name that freezes TensorBoard's old loaders: use another name",
     "comet": "a writer with comet_config is the original one, and does not go through tfeventd",
 }
 
@@ -21,6 +24,17 @@ _NOTICES = {
 @functools.cache
 def _notice_once(reason: str) -> None:
     warn(_NOTICES[reason])
+
+
+def _why_not_ours(folder: object) -> str | None:
+    """A key of _NOTICES, for a folder that our writers refuse and the originals take."""
+    if not folder:
+        return None
+    if is_url(folder):
+        return "url"
+    location = Location.of_folder(folder)
+    name = location.run or os.path.basename(os.path.abspath(location.shown))
+    return "name" if "tfevents" in name else None
 
 
 def replace_writer(module: Any) -> None:
@@ -36,8 +50,8 @@ def _summary_writer(module: ModuleType, ours: Any, original: Any) -> type:
 
     def initialise(self: Any, *args: Any, **kwargs: Any) -> None:
         given = signature.bind(self, *args, **kwargs).arguments
-        if is_url(given.get("logdir") or given.get("log_dir")):
-            _notice_once("url")
+        if reason := _why_not_ours(given.get("logdir") or given.get("log_dir")):
+            _notice_once(reason)
         elif tensorboardx.uses_comet(given.get("comet_config")):
             _notice_once("comet")
         else:
@@ -56,9 +70,10 @@ def _event_file_writer(original: Any) -> type:
 
     class EventFileWriter:
         def __new__(cls, logdir: str, *args: Any, **kwargs: Any) -> Any:
-            if not is_url(logdir):
+            reason = _why_not_ours(logdir)
+            if reason is None:
                 return super().__new__(cls)
-            _notice_once("url")
+            _notice_once(reason)
             return original(logdir, *args, **kwargs)
 
         def __init__(

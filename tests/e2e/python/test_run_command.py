@@ -57,6 +57,20 @@ def test_both_libraries_get_our_writer_and_urls_keep_theirs(daemon):
     assert not list(Path().glob("*:"))
 
 
+def test_folder_named_like_an_event_file_keeps_the_original_writer(daemon):
+    finished = python("""
+        from tensorboardX import SummaryWriter
+        for folder in ("out/tfevents/", "out/tfevents/below", "plain"):
+            with SummaryWriter(folder) as w:
+                w.add_scalar("a", 0, 0)
+    """)
+    assert finished.stderr.count('"tfevents" in its name goes to the original writer') == 1
+    [theirs] = Path("out/tfevents").glob("events.*")
+    [below] = event_files(Path("out/tfevents/below"))
+    assert tfeventd.read(theirs)["tag"] == tfeventd.read(below)["tag"] == ["a"]
+    assert counter_of(theirs) != counter_of(below) == counter_of(event_files(Path("plain"))[0])
+
+
 def counter_of(file):
     """The end of the name, by which the daemon's files differ from both libraries'."""
     return file.name.split(os.uname().nodename)[1]
