@@ -7,6 +7,7 @@ import reprlib
 from typing import Any
 
 _INT64 = range(-(2**63), 2**63)
+_MASKED = frozenset(("MaskedArray", "MaskedConstant"))
 
 
 def describe(value: object) -> str:
@@ -33,7 +34,8 @@ def as_float(value: Any) -> float:
     try:
         if item is not None:
             try:
-                value = item()
+                # item() of a masked value is what lies under the mask.
+                value = math.nan if type(value).__name__ in _MASKED and value.mask else item()
             except RuntimeError:
                 value = _item_of_unusual_tensor(value)
         elif isinstance(value, (list, tuple)) and len(value) == 1:

@@ -37,7 +37,8 @@ def tensor(tag: str, values: Any) -> Summary:
 
 def histogram(tag: str, values: Any, bins: Any, max_bins: Any, default_bins: Any) -> Summary:
     """`default_bins` is None unless the script may have changed its writer's."""
-    array = as_array(tag, values)
+    masked = isinstance(values, np.ndarray) and hasattr(values, "compressed")
+    array = as_array(tag, values.compressed() if masked else values)
     most = 0 if max_bins is None else _count(tag, "max_bins", max_bins)
     if isinstance(bins, str) and bins == "tensorflow":
         edges = [] if default_bins is None else as_doubles(tag, default_bins)

@@ -282,3 +282,13 @@ def test_tags_cannot_lead_a_sub_run_out_of_the_run(writer):
     writer.add_scalars(str(Path("elsewhere").absolute()), {"c": 1})
     writer.flush(wait=True)
     assert all(RUN in path.parents for path in Path().rglob("*tfevents*"))
+
+
+def test_masked_values_do_not_count(writer):
+    losses = np.ma.array([1.0, 9.0], mask=[False, True])
+    for value in (losses[:1], losses[1:], losses[1:].mean()):
+        writer.add_scalar("s", value)
+    writer.add_histogram("h", losses)
+    *scalars, histogram = logged(writer)
+    np.testing.assert_equal([scalar.simple_value for scalar in scalars], [1, NAN, NAN])
+    assert (histogram.histo.max, histogram.histo.num, sum(histogram.histo.bucket)) == (1, 1, 1)
