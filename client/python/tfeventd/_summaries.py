@@ -76,7 +76,7 @@ def audio(tag: str, samples: Any, sample_rate: Any) -> Summary:
         )
     if array.ndim == 2:
         array = (array.T if array.shape[0] < array.shape[1] else array)[np.newaxis]
-    if isinstance(sample_rate, float) and np.isfinite(sample_rate):
+    if isinstance(sample_rate, (float, np.floating)) and np.isfinite(sample_rate):
         sample_rate = round(sample_rate)
     return Summary.audio(tag, array, _count(tag, "sample_rate", sample_rate))
 

@@ -292,3 +292,8 @@ def test_masked_values_do_not_count(writer):
     *scalars, histogram = logged(writer)
     np.testing.assert_equal([scalar.simple_value for scalar in scalars], [1, NAN, NAN])
     assert (histogram.histo.max, histogram.histo.num, sum(histogram.histo.bucket)) == (1, 1, 1)
+
+
+def test_sample_rate_may_be_a_numpy_float(writer):
+    writer.add_audio("a", np.zeros(4), sample_rate=np.float32(16000))
+    assert logged(writer)[0].audio.sample_rate == 16000
