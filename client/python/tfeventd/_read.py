@@ -6,7 +6,7 @@ import os
 from typing import Any
 
 from . import _native
-from ._errors import warn
+from ._errors import Error, warn
 
 
 def read(path: str | os.PathLike[str]) -> dict[str, list[Any]]:
@@ -18,7 +18,13 @@ def read(path: str | os.PathLike[str]) -> dict[str, list[Any]]:
     """
     table: dict[str, list[Any]] = {"run": [], "tag": [], "step": [], "wall_time": [], "value": []}
     for run, source in _runs(os.fspath(path)):
-        tags, steps, wall_times, values, warnings = _native.read_scalars(os.fsencode(source))
+        try:
+            tags, steps, wall_times, values, warnings = _native.read_scalars(os.fsencode(source))
+        except (Error, ValueError) as error:
+            if run == ".":
+                raise
+            warn(f"the run {run!r} is left out: {error}")
+            continue
         table["run"] += [run] * len(tags)
         table["tag"] += tags
         table["step"] += steps
@@ -35,13 +41,17 @@ def _runs(path: str) -> list[tuple[str, str]]:
         return [(".", path)]
     runs = []
     visited = set()
-    for folder, subfolders, files in os.walk(path, onerror=_skipped, followlinks=True):
-        subfolders.sort()
-        if (real := os.path.realpath(folder)) in visited:
-            subfolders.clear()
-        elif any("tfevents" in name for name in files):
-            runs.append((os.path.relpath(folder, path), folder))
-        visited.add(real)
+    # Links come last, so that a run keeps its own name beside a link such as `latest`.
+    tops = [path]
+    for top in tops:
+        for folder, subfolders, files in os.walk(top, onerror=_skipped):
+            subfolders.sort()
+            if (real := os.path.realpath(folder)) in visited:
+                subfolders.clear()
+            elif any("tfevents" in name for name in files):
+                runs.append((os.path.relpath(folder, path), folder))
+            visited.add(real)
+            tops.extend(filter(os.path.islink, (os.path.join(folder, name) for name in subfolders)))
     if not runs:
         warn(f"there is no event file under {path!r}")
     return runs

@@ -41,3 +41,15 @@ def test_wrong_path_is_named():
         tfeventd.read("absent")
     with pytest.warns(tfeventd.TfeventdWarning, match="no event file"):
         assert pandas.DataFrame(tfeventd.read(".")).empty
+
+
+def test_links_neither_rename_a_run_nor_hide_the_others(daemon):
+    for folder in ("logs/run1", "elsewhere"):
+        with tfeventd.SummaryWriter(folder) as writer:
+            writer.add_scalar("a", 1)
+    Path("logs/latest").symlink_to("run1")
+    Path("logs/linked").symlink_to("../elsewhere")
+    Path("logs/broken").mkdir()
+    Path("logs/broken/events.out.tfevents.1").symlink_to("absent")
+    with pytest.warns(tfeventd.TfeventdWarning, match="'broken' is left out"):
+        assert tfeventd.read("logs")["run"] == ["run1", "linked"]
