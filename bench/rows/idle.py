@@ -40,7 +40,8 @@ def idle(trial: Trial) -> Sample:
             )
             clients.enter_context(client)
             assert client.stdout and client.stdout.readline() == b"ready\n"
-        time.sleep(seconds / 5)  # The daemon polls a client for a while after its last event.
+        # The last events still cost some polling and one periodic sync.
+        time.sleep(seconds * 1.2)
         before = sleeps(process)
         time.sleep(seconds)
         wake_ups = sum(count - before.get(task, 0) for task, count in sleeps(process).items())
