@@ -37,6 +37,16 @@ def row(work: str, title: str, ours: int, theirs: int, *peers: str) -> Row:
     return Row(f"python-{work}", f"{title}, close included", {"time": "µs"}, contenders)
 
 
+def training(library: str) -> Contender:
+    def contender(trial: Trial) -> Sample:
+        if library == "tfeventd":
+            trial.daemon()
+        script = ROOT / "bench/training_loop.py"
+        return trial.run(*PYTHON, script, library, trial.logdir, trial.size(25, 1))
+
+    return contender
+
+
 def milliseconds(statements: str, *environment: str) -> float:
     """In a new interpreter."""
     clock = "time.perf_counter()"
@@ -57,6 +67,12 @@ ROWS = [
     row("tensor", "Python `add_scalar` of a 0-d tensor", 2_000_000, 20_000, "PyTorch"),
     row("histogram", "Python `add_histogram` of 1M floats", 500, 80, "PyTorch"),
     row("image", "Python `add_image` of a 512×512 photo", 300, 20, "PyTorch"),
+    Row(
+        "python-loop",
+        "A PyTorch training loop that logs",
+        {"added to a step": "µs"},
+        {"tfeventd": training("tfeventd"), "PyTorch": training(LIBRARIES["PyTorch"])},
+    ),
     Row(
         "python-start",
         "Python import and first writer, daemon start included",

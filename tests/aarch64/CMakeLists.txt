@@ -12,7 +12,8 @@ target_include_directories(gtest SYSTEM PUBLIC ${gtest}/include PRIVATE ${gtest}
 
 set(src ${PROJECT_SOURCE_DIR}/../../src)
 set(sources
-  record/crc32c.cc summary/buckets.cc summary/moments.cc wire/requests.cc wire/ring_layout.cc
+  record/crc32c.cc text/quote.cc text/utf8.cc wire/socket.cc
+  summary/buckets.cc summary/moments.cc wire/requests.cc wire/ring_layout.cc
   wire/ring_reader.cc wire/ring_writer.cc)
 list(TRANSFORM sources PREPEND ${src}/)
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O3)
