@@ -100,7 +100,8 @@ std::string_view likely_mistake(std::string_view line) {
   const std::string_view value = line.substr(equals + 1);
   if (holds_any(value, {"\\"})) return "a backslash starts an escape: separate folders with /";
   if (!holds_any(value, {"\"", "'"})) {
-    return "write a number like 4096 or 0.5, and put anything else in quotes, like \"128 MiB\"";
+    return "write a number like 4096 or 0.5, and put anything else in quotes, like \"drop\" or "
+           "\"128 MiB\"";
   }
   return {};
 }

@@ -71,6 +71,7 @@ void Systemd::take_descriptors() {
           "with a path, and Accept=no");
     } else {
       listener_ = std::move(passed.descriptor);
+      activated_ = true;
     }
   }
 }

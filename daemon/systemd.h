@@ -19,6 +19,7 @@ class Systemd : public server::Supervisor {
   void ready() { notify("READY=1"); }
 
   os::Fd take_listener() override { return std::move(listener_); }
+  bool keeps_descriptors() const override { return activated_ && !notify_path_.empty(); }
   std::vector<KeptDescriptor> take_kept() override { return std::move(kept_); }
   void keep(const std::string& name, const os::Fd& descriptor) override;
   void forget(const std::string& name) override { notify("FDSTOREREMOVE=1\nFDNAME=" + name); }
@@ -37,6 +38,7 @@ class Systemd : public server::Supervisor {
   bool notify_failed_ = false;
   std::chrono::microseconds watchdog_{0};
   os::Fd listener_;
+  bool activated_ = false;  // As by our units, which also set up the store.
   std::vector<KeptDescriptor> kept_;
 };
 

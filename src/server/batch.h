@@ -18,6 +18,7 @@ namespace tfeventd::server {
 struct OpenRun {
   uint32_t handle = 0;
   store::RunSpec spec;
+  std::string place;      // The same for all handles that name the folder alike.
   bool restored = false;  // It was opened on an earlier daemon.
 
   // For the socket thread.
@@ -27,6 +28,7 @@ struct OpenRun {
   // For the lane.
   std::unique_ptr<store::Store::Lease> lease;
   store::RunHealth::Cursor told;
+  bool has_written = false;
   std::optional<Refused> refusal;
   std::atomic<bool> refused{false};  // Tells the socket thread so; orders nothing.
 };

@@ -115,6 +115,12 @@ void Clients::drain() {
   for (const auto& [id, session] : sessions_) session->drain();
 }
 
+bool Clients::only_held_rings_remain() {
+  return std::all_of(sessions_.begin(), sessions_.end(), [](const auto& entry) {
+    return entry.second->has_ring() && !entry.second->report().held_up.empty();
+  });
+}
+
 void Clients::abandon() {
   for (const auto& [id, session] : sessions_) session->abandon();
 }

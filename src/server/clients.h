@@ -35,6 +35,9 @@ class Clients {
   void drain();
   void abandon();
 
+  // Whether all that is left is in rings, and waits for a disk that fails or hangs.
+  bool only_held_rings_remain();
+
   // How many events are unwritten, and why, for the log.
   std::string describe_unwritten();
 

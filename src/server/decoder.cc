@@ -78,9 +78,16 @@ size_t Decoder::decode(std::string_view bytes) {
     const std::string_view message(rest.data() + wire::kLengthBytes, size - wire::kLengthBytes);
     batch_.end += size;
     ++batch_.end_sequence;
-    if (!add_plain_scalar(message)) {
-      unread_bytes_ = rest.size();
-      handle(message, nullptr);
+    try {
+      if (!add_plain_scalar(message)) {
+        unread_bytes_ = rest.size();
+        handle(message, nullptr);
+      }
+    } catch (const std::bad_alloc&) {
+      // The frame must stay in the ring.
+      batch_.end -= size;
+      --batch_.end_sequence;
+      throw;
     }
     rest.remove_prefix(size);
   }
@@ -311,6 +318,7 @@ std::shared_ptr<OpenRun> Decoder::open(uint32_t handle, std::string_view open_me
   run->handle = handle;
   run->spec = run_spec_for(parse<pb::Open>(open_message), peer_, settings_);
   run->restored = restored;
+  run->place = (run->spec.folder.path() / "").lexically_normal();
   if (account_.open_runs >= settings_.max_open_runs_per_user) {
     throw past_limit("run " + text::quote(run->spec.name) + " is one open run too many",
                      std::to_string(settings_.max_open_runs_per_user), "max_open_runs_per_user");
@@ -339,7 +347,12 @@ const std::shared_ptr<OpenRun>& Decoder::run_of(uint32_t handle) {
 
 store::Records& Decoder::records_of(const std::shared_ptr<OpenRun>& run) {
   if (!run->pending_write) {
-    run->pending_write = batch_.writes.size();
+    // Writers of one folder share a write, which keeps the order of a thread that uses both.
+    runs_in_batch_.push_back(run);
+    run->pending_write =
+        writes_by_place_.try_emplace(run->place, batch_.writes.size()).first->second;
+  }
+  if (*run->pending_write == batch_.writes.size()) {
     batch_.writes.push_back({run, batch_.end_sequence});
     // Most batches are for one run, and like the one before: that spares growing step by step.
     if (batch_.writes.size() == 1) {
@@ -366,8 +379,10 @@ uint64_t Decoder::batch_memory() const {
 }
 
 Batch Decoder::take_batch() {
+  for (const auto& run : runs_in_batch_) run->pending_write.reset();
+  if (!writes_by_place_.empty()) writes_by_place_ = {};
+  runs_in_batch_.clear();
   for (const Write& write : batch_.writes) {
-    write.run->pending_write.reset();
     write.run->last_write_bytes = write.records.bytes().size();
   }
   std::sort(batch_.writes.begin(), batch_.writes.end(),

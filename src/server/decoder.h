@@ -88,6 +88,8 @@ class Decoder {
   Account& account_;
   std::unordered_map<uint32_t, std::shared_ptr<OpenRun>> runs_;
   Batch batch_;
+  std::unordered_map<std::string_view, size_t> writes_by_place_;  // In batch_.
+  std::vector<std::shared_ptr<OpenRun>> runs_in_batch_;
   size_t unread_bytes_ = 0;  // Of the current decode(), to size a buffer by.
   uint32_t latest_handle_ = 0;
   store::Records* latest_records_ = nullptr;  // Those of latest_handle_, in batch_.

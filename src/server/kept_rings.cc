@@ -31,11 +31,18 @@ KeptRings::KeptRings(Supervisor& supervisor) : supervisor_(supervisor) {
   }
 }
 
-void KeptRings::keep(const wire::RingReader& ring, const Peer& peer) {
+void KeptRings::keep(const wire::RingReader& ring, const Peer& peer, uint64_t connections) {
+  constexpr uint64_t kMostForOneUser = 1024;
   const auto earlier = waiting_.extract(ring.identity());
   if (!earlier.empty()) {
     if (name_of(0, earlier.mapped().peer) == name_of(0, peer)) return;
     forget(ring.identity(), earlier.mapped().peer);
+  }
+  if (connections > kMostForOneUser && supervisor_.keeps_descriptors()) {
+    return spdlog::warn(
+        "user {} has over {} connections: the backlog of process {} will not survive if it dies "
+        "together with the daemon",
+        peer.uid, kMostForOneUser, peer.pid);
   }
   supervisor_.keep(name_of(ring.identity(), peer), ring.descriptor());
 }

@@ -22,7 +22,8 @@ class KeptRings {
 
   explicit KeptRings(Supervisor& supervisor);
 
-  void keep(const wire::RingReader& ring, const Peer& peer);
+  // The store is small, so a user with too many `connections` gets no more of it.
+  void keep(const wire::RingReader& ring, const Peer& peer, uint64_t connections);
   void forget(uint64_t identity, const Peer& peer);
 
   // The earlier daemon's rings whose process has ended. One whose process lives waits for it to

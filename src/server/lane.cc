@@ -47,6 +47,12 @@ std::string label(const OpenRun& run) {
   return "run " + text::quote(run.spec.name);
 }
 
+std::string held_up_message(const OpenRun& run, const std::string& cause) {
+  return fmt::format(
+      "{} is held up: {} (in {}). Its events are kept, and written once that is fixed", label(run),
+      cause, place_of(run));
+}
+
 [[noreturn]] void refuse_run(OpenRun& run, std::error_code cause) {
   run.refusal = cannot_write(run, label(run), cause);
   run.lease.reset();
@@ -126,6 +132,7 @@ void Lane::work() {
     lock.lock();
     current_run_ = nullptr;
     lock.unlock();
+    tenant_->working_on.store(nullptr, std::memory_order_relaxed);
     batch.reset();
 
     lock.lock();
@@ -169,6 +176,8 @@ void Lane::write(Write& write, const Batch& batch, Journal& journal) {
         fmt::format("{} events were not stored: {}", records.count, refused.what());
     return send(reply_to(write.first_sequence, run.handle, Refused(message, refused.code)));
   }
+
+  if (!std::exchange(run.has_written, true)) let_predecessors_finish(run);
 
   uint64_t done = 0;
   if (inherited != nullptr && run.handle == inherited->run) {
@@ -243,7 +252,7 @@ void Lane::open_now(OpenRun& run) {
   begin(run, kNeverSlow);
   std::error_code cause;
   try {
-    run.lease = store_.open(run.spec);
+    run.lease = store_.open(run.spec, tenant_);
     run.told = run.lease->run().health().cursor();
     if (!run.spec.lazy) run.lease->run().start();
   } catch (const store::Held& held) {
@@ -260,7 +269,7 @@ void Lane::take_lease(OpenRun& run) {
   if (run.lease) return;
   persist(run, kNeverSlow, [&] {
     try {
-      run.lease = store_.open(run.spec);
+      run.lease = store_.open(run.spec, tenant_);
     } catch (const std::system_error& error) {
       if (is_about_the_name(error.code())) refuse_run(run, error.code());
       throw;
@@ -270,9 +279,27 @@ void Lane::take_lease(OpenRun& run) {
   if (run.restored) persist(run, kNeverSlow, [&] { run.lease->run().adopt_earlier_files(); });
 }
 
+// One that is busy with other runs gets only a moment: it may be stalled on another file system.
+void Lane::let_predecessors_finish(OpenRun& run) {
+  auto patience_ends = Clock::now() + 500ms;
+  for (auto found = run.lease->predecessor(); found != store::Predecessor::kNone;
+       found = run.lease->predecessor()) {
+    if (found == store::Predecessor::kWorkingOnIt) patience_ends = Clock::now() + 500ms;
+    if (Clock::now() > patience_ends) return;
+    std::string held_up = run.lease->run().health().held_up();
+    if (!held_up.empty() && failure_.empty())
+      tell(run, pb::Notice::HELD, held_up_message(run, held_up));
+    std::unique_lock lock(mutex_);
+    if (ring_ && !held_up.empty()) ring_->set_lagging(true);
+    if (!held_up.empty()) failure_ = std::move(held_up);
+    if (abandoned_changed_.wait_for(lock, 2ms, [this] { return abandoned_; })) throw Abandoned();
+  }
+}
+
 void Lane::persist(OpenRun& run, std::chrono::milliseconds slow_after,
                    const std::function<void()>& attempt) {
   std::vector<std::error_code> causes;
+  const bool was_held = !failure_.empty();  // Behind a predecessor. Only this thread changes it.
   for (auto delay = 10ms;; delay = std::min(2 * delay, 1000ms)) {
     begin(run, slow_after);
     std::error_code cause;
@@ -293,9 +320,7 @@ void Lane::persist(OpenRun& run, std::chrono::milliseconds slow_after,
 
     if (cause && std::find(causes.begin(), causes.end(), cause) == causes.end()) {
       causes.push_back(cause);
-      const std::string message = fmt::format(
-          "{} is held up: {} (in {}). Its events are kept, and written once that is fixed",
-          label(run), in_words(cause), place_of(run));
+      const std::string message = held_up_message(run, in_words(cause));
       if (!logged) spdlog::warn("{}", message);
       tell(run, pb::Notice::HELD, message);
     }
@@ -309,10 +334,12 @@ void Lane::persist(OpenRun& run, std::chrono::milliseconds slow_after,
       throw Abandoned();
     }
   }
-  if (!causes.empty()) tell(run, pb::Notice::RESUMED, label(run) + " is being written again");
+  if (was_held || !causes.empty())
+    tell(run, pb::Notice::RESUMED, label(run) + " is being written again");
 }
 
 void Lane::begin(const OpenRun& run, std::chrono::milliseconds slow_after) {
+  tenant_->working_on.store(run.lease ? &run.lease->run() : nullptr, std::memory_order_relaxed);
   const std::lock_guard lock(mutex_);
   current_run_ = &run;
   began_ = Clock::now();

@@ -49,6 +49,8 @@ class Lane : public std::enable_shared_from_this<Lane> {
   };
   Report report();
 
+  void mark_client_gone() { tenant_->gone.store(true, std::memory_order_relaxed); }
+
   // Gives up on everything that is queued.
   void abandon();
 
@@ -62,6 +64,7 @@ class Lane : public std::enable_shared_from_this<Lane> {
   void carry_out(const Command& command, uint64_t sequence);
   void open_now(OpenRun& run);
   void take_lease(OpenRun& run);
+  void let_predecessors_finish(OpenRun& run);
   void persist(OpenRun& run, std::chrono::milliseconds slow_after,
                const std::function<void()>& attempt);
   void begin(const OpenRun& run, std::chrono::milliseconds slow_after);
@@ -72,6 +75,7 @@ class Lane : public std::enable_shared_from_this<Lane> {
   store::Store& store_;
   const std::function<void()> notify_;
   std::shared_ptr<wire::RingReader> ring_;
+  const std::shared_ptr<store::Tenant> tenant_ = std::make_shared<store::Tenant>();
 
   std::mutex mutex_;  // Never held across a disk call.
   std::condition_variable abandoned_changed_;

@@ -76,7 +76,7 @@ class Server::Loop {
 
  private:
   struct Connection {
- std::unique_ptr<stream_descriptor> socket;  // Null for a ring that was left behind.
+    std::unique_ptr<stream_descriptor> socket;  // Null for a ring that was left behind.
     Session* session = nullptr;
     // What has been asked of Asio and has not happened yet.
     bool awaits_turn = false;
@@ -128,7 +128,8 @@ class Server::Loop {
     const int socket = ::accept4(accepting_.native_handle(), nullptr, nullptr, SOCK_CLOEXEC);
     if (socket < 0) return errno == EINTR || errno == ECONNABORTED;
     const Clients::Id id = ++last_id_;
-    add(id, std::make_unique<stream_descriptor>(io_, socket), clients_.admit(id, socket, notifier(id)));
+    add(id, std::make_unique<stream_descriptor>(io_, socket),
+        clients_.admit(id, socket, notifier(id)));
     return true;
   }
 
@@ -255,10 +256,14 @@ class Server::Loop {
     if (drained_) return true;
     const uint64_t progress = store_.progress() - connections_.size();
     if (std::exchange(drain_progress_, progress) != progress) last_drain_progress_ = now;
-    if (now - last_drain_progress_ < settings_.drain_timeout) return false;
+    // The next daemon takes those rings over, and until it starts no other user is served.
+    const bool can_hand_over = supervisor_.keeps_descriptors() && store_.unsynced_runs() == 0 &&
+                               clients_.only_held_rings_remain();
+    const auto patience =
+        std::min(settings_.drain_timeout, can_hand_over ? 1000ms : settings_.drain_timeout);
+    if (now - last_drain_progress_ < patience) return false;
     spdlog::error("giving up after {:g} s without progress: {}",
-                  std::chrono::duration<double>(settings_.drain_timeout).count(),
-                  clients_.describe_unwritten());
+                  std::chrono::duration<double>(patience).count(), clients_.describe_unwritten());
     return true;
   }
 

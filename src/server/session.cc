@@ -66,6 +66,7 @@ Session::Wishes Session::step(bool socket_is_readable) {
     if (socket_source_.ended()) finish_ring();
   }
 
+  if (socket_source_.ended() && !draining_) lane_->mark_client_gone();
   send_replies();
   const bool had_ring = ring_ != nullptr;
   const bool heeded = heeds_replies();
@@ -194,7 +195,7 @@ void Session::attach_ring(uint64_t sequence) {
         .as_fatal();
   }
 
-  context_.kept_rings.keep(*ring, peer_);
+  context_.kept_rings.keep(*ring, peer_, account_.connections);
   use_ring(std::move(ring));
   pb::Reply done = reply_to(sequence, 0);
   done.mutable_done()->set_ring_sequence(ring_->inherited().sequence);

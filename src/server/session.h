@@ -57,6 +57,7 @@ class Session : private Decoder::Host {
   bool drop_if_holding_up_the_queue();
 
   const Peer& peer() const { return peer_; }
+  bool has_ring() const { return ring_ != nullptr; }
   bool waits_for_queue() const { return next_ == Intake::Next::kQueue; }
   void describe(pb::Status::Client& client);
   uint64_t dropped() const { return ring_ ? ring_->dropped() : 0; }

@@ -24,6 +24,7 @@ class Supervisor {
   virtual os::Fd take_listener() { return {}; }
 
   // A store of descriptors that outlives the server. take_kept() is called once.
+  virtual bool keeps_descriptors() const { return false; }
   virtual std::vector<KeptDescriptor> take_kept() { return {}; }
   virtual void keep(const std::string& /*name*/, const os::Fd& /*descriptor*/) {}
   virtual void forget(const std::string& /*name*/) {}

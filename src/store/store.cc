@@ -9,30 +9,43 @@ Store::Store(Disk& disk, const StoreLimits& limits)
     : context_{disk, limits.rotate_bytes, OpenFileSlots(limits.open_files),
                Retention(limits.retained_bytes)} {}
 
-std::unique_ptr<Store::Lease> Store::open(RunSpec spec) {
+std::unique_ptr<Store::Lease> Store::open(RunSpec spec, std::shared_ptr<const Tenant> tenant) {
   spec.folder = context_.disk.resolve(spec.folder);
   std::unique_lock lock(mutex_);
   const auto [found, is_new] = runs_.try_emplace(spec.folder.path().native(), context_, spec);
   Entry& entry = found->second;
   entry.key = &found->first;
   if (entry.resting) resting_.erase(*std::exchange(entry.resting, std::nullopt));
-  const bool reused = entry.leases++ == 0 && !is_new;
+  const bool reused = entry.tenants.empty() && !is_new;
+  entry.tenants.push_back(tenant.get());
   lock.unlock();
 
-  auto lease = std::make_unique<Lease>(*this, entry);
+  auto lease = std::make_unique<Lease>(*this, entry, std::move(tenant));
   if (reused) entry.run.reuse(spec);
   return lease;
 }
 
-void Store::release(Entry& entry) {
+Predecessor Store::predecessor(const Entry& entry, const Tenant& tenant) {
   const std::lock_guard lock(mutex_);
-  --entry.leases;
+  Predecessor found = Predecessor::kNone;
+  for (const Tenant* other : entry.tenants) {
+    if (other->arrival >= tenant.arrival || !other->gone.load(std::memory_order_relaxed)) continue;
+    if (other->working_on.load(std::memory_order_relaxed) == &entry.run)
+      return Predecessor::kWorkingOnIt;
+    found = Predecessor::kElsewhere;
+  }
+  return found;
+}
+
+void Store::release(Entry& entry, const Tenant& tenant) {
+  const std::lock_guard lock(mutex_);
+  entry.tenants.erase(std::find(entry.tenants.begin(), entry.tenants.end(), &tenant));
   rest_if_unused(entry);
 }
 
 void Store::rest_if_unused(Entry& entry) {
   constexpr size_t kMostResting = 1024;
-  if (entry.leases > 0 || entry.awaits_sync) return;
+  if (!entry.tenants.empty() || entry.awaits_sync) return;
   entry.resting = resting_.insert(resting_.end(), &entry);
   if (resting_.size() > kMostResting) {
     // Its file is closed, or it would await a sync, so this does not touch the disk.
@@ -111,7 +124,7 @@ std::vector<RunStatus> Store::status(std::optional<uid_t> owner) {
   for (auto& [key, entry] : runs_) {
     if (entry.resting || (owner && entry.owner != *owner)) continue;
     all.push_back(entry.run.status());
-    all.back().writers = entry.leases;
+    all.back().writers = entry.tenants.size();
   }
   return all;
 }

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "store/run.h"
+#include "store/tenant.h"
 #include "store/writer_threads.h"
 
 namespace tfeventd::store {
@@ -26,12 +27,15 @@ class Store {
   // One client's hold on a run.
   class Lease {
    public:
-    Lease(Store& store, Entry& entry) : store_(store), entry_(entry) {}
+    Lease(Store& store, Entry& entry, std::shared_ptr<const Tenant> tenant)
+        : store_(store), entry_(entry), tenant_(std::move(tenant)) {}
     Lease(const Lease&) = delete;
     Lease& operator=(const Lease&) = delete;
-    ~Lease() { store_.release(entry_); }
+    ~Lease() { store_.release(entry_, *tenant_); }
 
     Run& run() const { return entry_.run; }
+
+    Predecessor predecessor() const { return store_.predecessor(entry_, *tenant_); }
 
     // To be called after anything that may have written.
     void schedule_sync() const { store_.schedule_sync(entry_); }
@@ -39,12 +43,14 @@ class Store {
    private:
     Store& store_;
     Entry& entry_;
+    const std::shared_ptr<const Tenant> tenant_;
   };
 
   Store(Disk& disk, const StoreLimits& limits);
 
   // Makes nothing on the disk. Throws std::system_error if the folder cannot be looked up.
-  std::unique_ptr<Lease> open(RunSpec spec);
+  std::unique_ptr<Lease> open(RunSpec spec,
+                              std::shared_ptr<const Tenant> tenant = std::make_shared<Tenant>());
 
   // Starts a sync of every run that needs one.
   void start_syncs();
@@ -71,12 +77,13 @@ class Store {
     const uid_t owner;
     Run run;
     const std::string* key = nullptr;
-    uint64_t leases = 0;
-    bool awaits_sync = false;  // It is in dirty_ or due_, or being synced.
+    std::vector<const Tenant*> tenants;  // One for each lease.
+    bool awaits_sync = false;            // It is in dirty_ or due_, or being synced.
     std::optional<std::list<Entry*>::iterator> resting;
   };
 
-  void release(Entry& entry);
+  void release(Entry& entry, const Tenant& tenant);
+  Predecessor predecessor(const Entry& entry, const Tenant& tenant);
   void schedule_sync(Entry& entry);
   void sync_due_runs();
   void rest_if_unused(Entry& entry);

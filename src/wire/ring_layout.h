@@ -45,6 +45,7 @@ struct RingShape {
 // done. If `batch_end` is later, the frames between were being written, a run at a time in the
 // order of their handles: lower handles than `run` are done, and so are the first `events_done`
 // events of `run`, and so are as many more as have arrived whole in `file` at `offset`.
+// Events for one folder under several handles all count under the first of those in the batch.
 struct Progress {
   uint64_t position = 0;
   uint64_t sequence = 0;  // How many frames lie before `position`.

@@ -35,8 +35,8 @@ milliseconds time_limit(std::optional<milliseconds> chosen, const char* name, mi
   if (text.empty()) return usual;
   double seconds = -1;
   const char* const end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, seconds).ptr != end || !(seconds >= 0)) {
-    bad_variable(name, "give a number of seconds, such as 30 or 0.5");
+  if (std::from_chars(text.data(), end, seconds).ptr != end || !(seconds > 0)) {
+    bad_variable(name, "give a number of seconds above 0, such as 30 or 0.5");
   }
   return milliseconds(static_cast<int64_t>(std::min<double>(seconds * 1000, kLongest.count())));
 }

@@ -275,8 +275,18 @@ bool Link::delivered() {
   return ring_->released() >= data_end();
 }
 
+std::unique_lock<std::mutex> lock_at_exit(std::mutex& mutex) {
+  std::unique_lock lock(mutex, std::try_to_lock);
+  for (int tries = 0; !lock && tries < 1000; ++tries) {
+    std::this_thread::sleep_for(1ms);
+    lock = std::unique_lock(mutex, std::try_to_lock);
+  }
+  return lock;
+}
+
 void Link::finish_at_exit() {
-  Lock lock(mutex_);
+  Lock lock = lock_at_exit(mutex_);
+  if (!lock) return;
   std::vector<std::string> warnings;
   for (const auto& [handle, channel] : channels_) {
     if (const auto drops = take_drop_report(*channel)) warnings.push_back(*drops);

@@ -14,6 +14,10 @@
 
 namespace tfeventd::client {
 
+// Locks `mutex` unless that takes a second. exit() may come from a signal handler, inside a call
+// that holds it; what that thread has published is safe in the ring.
+std::unique_lock<std::mutex> lock_at_exit(std::mutex& mutex);
+
 // A process's one ring and one connection to a daemon, shared by all its writers. Callers publish
 // to the ring under one mutex. A thread of its own, in link_keeper.cc, reads the daemon's replies
 // and reconnects, so that a backlog is delivered even if the job makes no further call. For any

@@ -51,8 +51,8 @@ Link::Link(Endpoint endpoint, milliseconds timeout, const wire::Welcome* known)
 }
 
 void Link::connect_first(milliseconds timeout, const wire::Welcome* known) {
-  // A private daemon may be ending for idleness just as we arrive.
-  for (int attempts = endpoint().is_private ? 3 : 1; !connected_; --attempts) {
+  // A daemon may be ending, for idleness or a restart, just as we arrive.
+  for (int attempts = 3; !connected_; --attempts) {
     try {
       welcome_ = connection_.greet(timeout);
       make_ring();
@@ -196,6 +196,14 @@ void Link::stop() {
 
 void Link::before_fork() {
   mutex_.lock();
+  // The child has a ring of its own, whose events must not overtake those logged before the fork.
+  const auto unwritten = [this] {
+    return connected_ && !ring_->lagging() && ring_->released() < data_end();
+  };
+  if (unwritten()) connection_.send_wake();
+  for (const auto limit = Clock::now() + 100ms; unwritten() && Clock::now() < limit;) {
+    std::this_thread::sleep_for(100us);
+  }
   connection_.fork_mutex().lock();
 }
 

@@ -36,7 +36,8 @@ void after_fork() {
 
 // A container or a Slurm step may take the daemon down as soon as the job has ended.
 void at_exit() {
-  const std::lock_guard lock(registry().mutex);
+  const auto lock = lock_at_exit(registry().mutex);
+  if (!lock) return;
   for (const Entry& entry : registry().live) entry.link->finish_at_exit();
 }
 

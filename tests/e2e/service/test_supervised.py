@@ -129,3 +129,19 @@ def test_events_that_wait_at_the_floor_are_written_once_it_is_lowered(manager, s
     reload(manager, 'min_free_bytes = "1 MiB"')
     job.do("close")
     assert steps_in(manager.logdir / "r") == list(range(100))
+
+
+def test_a_restart_does_not_wait_for_a_run_that_is_held_up(manager, start_job):
+    manager.config_file.write_text('min_free_bytes = "1000 TiB"\ndrain_timeout_seconds = 600')
+    manager.start()
+    job = start_job(manager.socket)
+    job.do("open r", "log 100")
+    wait_until(lambda: "min_free_bytes" in job.warnings)
+    job.kill()
+    assert manager.stop() == 1
+    assert "giving up after 1 s without progress: 100 events are unwritten" in manager.log
+
+    manager.config_file.write_text("")
+    manager.start()
+    wait_until(lambda: not manager.store, "the drained ring to leave the store")
+    assert steps_in(manager.logdir / "r") == list(range(100))

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace tfeventd::store {
+
+class Run;
+
+// A client, as the other clients of its runs see it. What a dead job left behind must come before
+// the events of the job that resumes it, or TensorBoard shows the old points in place of the new.
+// The atomics are polled, and order nothing.
+struct Tenant {
+  const uint64_t arrival = arrivals.fetch_add(1, std::memory_order_relaxed);
+  std::atomic<bool> gone{false};
+  std::atomic<const Run*> working_on{nullptr};
+
+  static inline std::atomic<uint64_t> arrivals{0};
+};
+
+// Whether a client that came earlier, and has gone, still holds a run.
+enum class Predecessor { kNone, kWorkingOnIt, kElsewhere };
+
+}  // namespace tfeventd::store

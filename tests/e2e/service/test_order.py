@@ -1,0 +1,56 @@
+"""The order of events that reach one run by several ways."""
+
+import os
+import signal
+import sys
+
+from harness.build import BUILD, run
+from harness.events import read_scalars
+from harness.prompted_job import steps_in
+from harness.waiting import wait_until
+
+
+def python(daemon, script):
+    env = {**daemon.client_env, "PYTHONPATH": str(BUILD / "python")}
+    run(sys.executable, "-c", f"import os\nfrom tfeventd import SummaryWriter\n{script}", env=env)
+    return [step for step, _ in read_scalars(daemon.logdir / "r")["x"]]
+
+
+def test_a_dead_jobs_backlog_comes_before_its_successors_events(start_daemon, start_job):
+    daemon = start_daemon('min_free_bytes = "1000 TiB"')
+    dead = start_job(daemon.socket)
+    dead.do("open r", "log 1")
+    wait_until(lambda: "held up" in dead.warnings)
+    dead.do("log 99999")
+    dead.kill()
+    successor = start_job(daemon.socket)
+    successor.do("open r", "log 10")
+    wait_until(lambda: "held up" in successor.warnings)
+
+    daemon.config_file.write_text("")
+    os.kill(daemon.pid, signal.SIGHUP)
+    successor.do("close")
+    assert steps_in(daemon.logdir / "r") == [*range(100_000), *range(10)]
+
+
+def test_a_thread_that_uses_two_writers_of_one_run_keeps_its_order(daemon):
+    script = """
+writers = [SummaryWriter(run="r"), SummaryWriter(run="r/")]
+for step in range(1000):
+    writers[step % 2].add_scalar("x", 1, step)
+"""
+    assert python(daemon, script) == list(range(1000))
+
+
+def test_a_forked_childs_events_come_after_those_from_before_the_fork(daemon):
+    script = """
+writer = SummaryWriter(run="r")
+for step in range(0, 40, 2):
+    writer.add_scalar("x", 1, step)
+    if os.fork() == 0:
+        writer.add_scalar("x", 1, step + 1)
+        writer.close()
+        os._exit(0)
+    os.wait()
+"""
+    assert python(daemon, script) == list(range(40))
