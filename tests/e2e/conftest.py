@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 
 import pytest
 
@@ -15,6 +16,8 @@ def pytest_configure():
     # No test may reach the daemon that the developer's own jobs use.
     for name in ("TFEVENTD_SOCKET", "TFEVENTD_WHEN_FULL", "TFEVENTD_TIMEOUT"):
         os.environ.pop(name, None)
+    # A shell starts a background job with SIGINT ignored, which the processes here would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_sessionfinish(session):
