@@ -71,6 +71,7 @@ def test_killed_daemon_is_replaced_and_nothing_is_lost(private_daemons):
         for _ in range(3):
             assert job.stdout.readline() == "\n"
             [pid] = private_daemons.pids()
+            os.kill(pid, signal.SIGSTOP)  # Or the job's next flush could come before the kill.
             print(file=job.stdin, flush=True)
             os.kill(pid, signal.SIGKILL)
         assert job.wait(60) == 0
