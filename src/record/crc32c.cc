@@ -61,7 +61,7 @@ TFEVENTD_CRC_TARGET LaneShift make_lane_shift() {
     return table[0][c & 255] ^ table[1][c >> 8 & 255] ^ table[2][c >> 16 & 255] ^ table[3][c >> 24];
   };
   for (; bytes.size() >= 3 * kLaneBytes; bytes.remove_prefix(3 * kLaneBytes)) {
-    std::array<const char*, 3> at{bytes.data(), &bytes[kLaneBytes], &bytes[2 * kLaneBytes]};
+    std::array<const char*, 3> at{&bytes.front(), &bytes[kLaneBytes], &bytes[2 * kLaneBytes]};
     uint32_t second = 0;
     uint32_t third = 0;
     for (size_t words = kLaneBytes / 8; words > 0; --words) {

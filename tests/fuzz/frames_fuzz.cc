@@ -43,7 +43,7 @@ void check(const server::Batch& batch, const server::Settings& settings) {
   for (const server::Write& write : batch.writes) {
     uint64_t count = 0;
     for (std::string_view rest = write.records.bytes(); !rest.empty(); ++count) {
-      const uint64_t length = record::length_at(rest.data());
+      const uint64_t length = record::length_at(&rest.front());
       require(length <= settings.max_event_bytes && length + record::kOverheadBytes <= rest.size(),
               "a record is whole and within the limit");
       const std::string_view event = rest.substr(record::kHeaderBytes, length);

@@ -31,7 +31,7 @@ std::string_view variable(const char* name) {
 
 milliseconds time_limit(std::optional<milliseconds> chosen, const char* name, milliseconds usual) {
   if (chosen) return std::clamp(*chosen, 0ms, kLongest);
-  const std::string_view text = variable(name);
+  const std::string text(variable(name));
   if (text.empty()) return usual;
   double seconds = -1;
   const char* const end = text.data() + text.size();

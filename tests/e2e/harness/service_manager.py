@@ -5,7 +5,7 @@ import os
 import signal
 import socket
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from harness.build import program
@@ -58,15 +58,15 @@ class ServiceManager:
         wait_until(lambda: sum("MARK" in message for message in self.messages) > marks)
         return sum(key in message for message in self.messages)
 
-    def start(self, env: Mapping[str, str] | None = None, wrapper: Sequence[str] = ()) -> None:
+    def start(self, env: Mapping[str, str] | None = None) -> None:
         """Returns once the daemon has said that it is ready."""
         ready = self.count("READY")
         passed = {"tfeventd.socket": self._listener.fileno(), **self.store}
         copies = [fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, 500) for fd in passed.values()]
-        command = [*wrapper, program("tfeventd"), "--config", self.config_file]
+        command = [str(program("tfeventd")), "--config", str(self.config_file)]
         self.pid = os.posix_spawnp(
             "sh",
-            ["sh", "-c", 'LISTEN_PID=$$ exec "$@"', "sh", *command, "--logdir", self.logdir],
+            ["sh", "-c", 'LISTEN_PID=$$ exec "$@"', "sh", *command, "--logdir", str(self.logdir)],
             {
                 **os.environ,
                 "LISTEN_FDS": str(len(passed)),
