@@ -32,7 +32,7 @@ tcp::endpoint parse_address(const std::string& address) {
   const auto ip = asio::ip::make_address(host == "localhost" ? "127.0.0.1" : host, bad_host);
   uint16_t port = 0;
   const char* const end = address.data() + address.size();
-  const auto parsed = std::from_chars(address.data() + colon + 1, end, port);
+  const auto parsed = std::from_chars(address.data() + (colon + 1), end, port);
   if (bad_host || colon == std::string::npos || parsed.ec != std::errc() || parsed.ptr != end) {
     throw std::invalid_argument("expected an address and a port, such as \"127.0.0.1:9464\", not " +
                                 text::quote(address));
