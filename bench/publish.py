@@ -24,7 +24,7 @@ def leads(measured: Measured) -> list[tuple[str, float]]:
         figure, unit = next(iter(row.units.items()))
         (_, ours), *peers = results.items()
         for peer, theirs in peers:
-            if figure in ours and figure in theirs:
+            if figure in ours and figure in theirs and not peer.startswith("tfeventd"):
                 lead = table.lead(ours[figure], theirs[figure], unit)
                 bars.append((f"{row.work}, against {peer}", lead))
     return bars

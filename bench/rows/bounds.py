@@ -23,7 +23,10 @@ def many_runs(full: int) -> Callable[[Trial], Sample]:
             start = time.perf_counter()
             job.do(f"runs {runs}", "log 10", "close")
             seconds = time.perf_counter() - start
-            figures = {"time": seconds, "daemon's peak": peak_memory(daemon.pid) / 1e6}
+            figures = {"until closed": seconds, "daemon's peak": peak_memory(daemon.pid) / 1e6}
+            if daemon.stop() != 0:
+                raise SystemExit(daemon.log)
+            figures["until synced"] = time.perf_counter() - start
         if len(list(trial.logdir.glob("*/*tfevents*"))) != runs:
             raise SystemExit("a run does not have exactly one file")
         return Sample(figures, runs * 10)
@@ -51,7 +54,7 @@ ROWS = [
     Row(
         "runs",
         "Many open runs, nofile=1024",
-        {"time": "s", "daemon's peak": "MB"},
+        {"until synced": "s", "until closed": "s", "daemon's peak": "MB"},
         {"tfeventd, 2,000 runs": many_runs(2000), "tfeventd, 20,000 runs": many_runs(20_000)},
     ),
     Row(

@@ -62,7 +62,8 @@ class SocketSource : public FrameSource {
 // Throws wire::RingViolation.
 class RingSource : public FrameSource {
  public:
-  static constexpr size_t kScratchBytes = 1 << 20;
+  // No batch of several frames is larger, since a replay must see it whole.
+  static constexpr size_t kScratchBytes = 16 << 20;
 
   // All rings may share one `scratch`.
   RingSource(wire::RingReader& ring, std::span<char> scratch)

@@ -34,8 +34,11 @@ Intake::Next Intake::turn() {
   // While the lane has enough to go on with, a batch keeps growing: fewer, larger writes.
   const Batch& batch = decoder_.batch();
   const uint64_t gathered = batch.end - batch.begin;
-  if (decoder_.must_submit() || next == Next::kEnd || gathered >= kBatchBytes / 2 ||
-      (gathered > 0 && !lane_.notify_unless_below(2))) {
+  // A batch for very many runs takes all that is there, since each costs a file's opening.
+  const bool wide = batch.writes.size() > settings_.max_open_files;
+  const uint64_t enough = wide ? RingSource::kScratchBytes - kBatchBytes : kBatchBytes / 2;
+  if (decoder_.must_submit() || next == Next::kEnd || gathered >= enough ||
+      (gathered > 0 && !(wide && next == Next::kTurn) && !lane_.notify_unless_below(2))) {
     submit();
   }
   return next;
