@@ -3,6 +3,8 @@
 import contextlib
 import os
 import signal
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -153,6 +155,10 @@ if os.geteuid() == 0:  # No one else can change one of these and nothing besides
         "group": ["setpriv", "--regid", "12345", "--keep-groups"],
         "host": ["unshare", "--uts", "sh", "-c", 'hostname elsewhere && exec "$0"'],
     }
+    # The kernel makes no user namespace in a chroot, and the other cases must still run there.
+    if subprocess.run(["unshare", "--user", "true"], capture_output=True, check=False).returncode:
+        del DIFFERENCES["user namespace"]
+        print("This root cannot make a user namespace: that case is left out.", file=sys.__stderr__)
 
 
 @pytest.mark.parametrize("difference", DIFFERENCES.values(), ids=DIFFERENCES)

@@ -21,7 +21,8 @@ socket.sethostname({HOSTS[rank]!r})
 os.execv(sys.executable, [sys.executable, "-m", "torch.distributed.run", *sys.argv[1:]])
 """
     command = [
-        *("unshare", "--map-root-user", "--uts", sys.executable, "-c", script),
+        *("unshare", "--uts", *([] if os.geteuid() == 0 else ["--map-root-user"])),
+        *(sys.executable, "-c", script),
         *("--nnodes=2", f"--node-rank={rank}", "--master-addr=127.0.0.1", f"--master-port={port}"),
         "--local-addr=127.0.0.1",
         Path(__file__).parent / "trainings/on_two_nodes.py",
