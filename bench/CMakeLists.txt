@@ -11,5 +11,4 @@ tfeventd_bench(large_event SOURCES large_event.cc
                LIBRARIES tfeventd_client tfeventd_proto tfeventd_record)
 tfeventd_bench(readable SOURCES readable.cc LIBRARIES tfeventd_client)
 tfeventd_bench(stalled SOURCES stalled.cc LIBRARIES tfeventd_client)
-add_library(slow_writes MODULE slow_writes.cc)
 tfeventd_bench(summary SOURCES summary.cc LIBRARIES tfeventd_client)

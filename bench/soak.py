@@ -10,9 +10,8 @@ import time
 from collections import deque
 from pathlib import Path
 
-from harness.build import program
 from harness.daemon import Daemon
-from harness.prompted_job import PromptedJob
+from harness.job import Job
 from rows.idle import status_field
 
 JOBS_AT_ONCE = 8
@@ -20,12 +19,12 @@ JOBS_A_SECOND = 5
 PARTS = 6
 
 
-def start_job(daemon: Daemon, name: str, chance: random.Random) -> PromptedJob:
-    job = PromptedJob([program("prompted_job")], daemon.client_env)
-    assert "error" in job.ask("open ../refused")
-    job.do(f"open {name}", f"log {chance.randrange(10_000)}", "side notes")
+def start_job(daemon: Daemon, name: str, chance: random.Random) -> Job:
+    job = Job(daemon.client_env)
+    assert "leaves the log directory" in job.refusal("run ../refused")
+    job.do(f"run {name}", f"log {chance.randrange(10_000)}", "side notes")
     if chance.random() < 0.2:
-        job.do(f"large {chance.randrange(2_000_000)}")
+        job.do(f"graph {chance.randrange(2_000_000)}")
     return job
 
 
@@ -33,7 +32,7 @@ def soak(daemon: Daemon, seconds: float) -> list[tuple[float, int, int]]:
     """Resident MB, descriptors and threads, once for each job. Half of the jobs are killed."""
     chance = random.Random(1)
     process = Path(f"/proc/{daemon.pid}")
-    jobs: deque[PromptedJob] = deque()
+    jobs: deque[Job] = deque()
     samples: list[tuple[float, int, int]] = []
     began = time.monotonic()
     try:

@@ -12,7 +12,7 @@ from trial import Row, Sample, Trial
 
 def two_jobs(trial: Trial, stalls: bool) -> Sample:
     shim = {
-        "LD_PRELOAD": str((BUILD / "lib/libslow_writes.so").resolve(strict=True)),
+        "LD_PRELOAD": str((BUILD / "lib/libbad_disk.so").resolve(strict=True)),
         "SLOW_WRITE_MS": str(trial.size(2000, 50) if stalls else 0),
     }
     with mock.patch.dict(os.environ, shim):

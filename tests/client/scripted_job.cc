@@ -53,6 +53,13 @@ class Job {
       for (int64_t i = 0; i < number; ++i) log("loss");
     } else if (verb == "large") {  // One event of that many bytes, and a few more.
       return log(std::string(number, 't'));
+    } else if (verb == "graph") {  // The same, but it takes no step.
+      for (Writer& writer : writers_) writer.graph(std::string(number, 'g'));
+    } else if (verb == "side") {
+      for (Writer& writer : writers_) writer.append_to_side_file(rest, "added\n");
+    } else if (verb == "flood") {  // Answers first, and never ends.
+      std::cout << "ok 0\n" << std::flush;
+      while (true) log("loss");
     } else if (verb == "paced") {
       return paced(number);
     } else if (verb == "flush") {

@@ -1,7 +1,4 @@
 # Programs that the tests in this folder run.
 add_executable(threaded_job threaded_job.cc)
 target_link_libraries(threaded_job PRIVATE tfeventd_client Threads::Threads)
-add_executable(prompted_job service/prompted_job.cc)
-target_link_libraries(prompted_job PRIVATE tfeventd_client)
-
-add_subdirectory(python)
+add_library(bad_disk MODULE bad_disk.cc)

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.build import program
-from harness.prompted_job import PromptedJob
+from harness.job import Job
 
 
 @pytest.fixture
@@ -20,12 +19,11 @@ def short_folder():
 
 @pytest.fixture
 def start_job():
-    """start_job(socket, command=[prompted_job], **environment)"""
+    """start_job(socket, wrapper=(), executable=None, **environment)"""
     with contextlib.ExitStack() as cleanup:
 
-        def start(socket, command=None, **env):
-            env = {"TFEVENTD_SOCKET": str(socket), **env}
-            job = PromptedJob(command or [program("prompted_job")], env)
+        def start(socket, wrapper=(), executable=None, **env):
+            job = Job({"TFEVENTD_SOCKET": str(socket), **env}, wrapper, executable=executable)
             cleanup.callback(job.close)
             return job
 

@@ -25,8 +25,8 @@ def address(start_daemon, start_job):
     """Of the metrics of a daemon that has written 42 events and refused one request."""
     daemon = start_daemon('metrics_listen = "127.0.0.1:0"')
     job = start_job(daemon.socket)
-    assert "error" in job.ask("open ../secret")
-    job.do("open secret", "log 42", "flush")
+    assert "leaves the log directory" in job.refusal("run ../secret")
+    job.do("run secret", "log 42", "flush")
     port = wait_until(lambda: re.search(r"metrics are at 127.0.0.1 port (\d+)", daemon.log))[1]
     return f"127.0.0.1:{port}"
 

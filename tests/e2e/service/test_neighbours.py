@@ -6,7 +6,7 @@ def test_two_daemons_keep_a_file_each_in_one_run_and_say_so_once(start_daemon, s
     daemons = [start_daemon("sync_interval_seconds = 0.02") for _ in range(2)]
     jobs = [start_job(daemon.socket) for daemon in daemons]
     for job in jobs:
-        job.do("open r")
+        job.do("run r")
 
     def both_have_warned():
         for job in jobs:

@@ -6,7 +6,7 @@ import sys
 
 from harness.build import BUILD, run
 from harness.events import read_scalars
-from harness.prompted_job import steps_in
+from harness.job import steps_in
 from harness.waiting import wait_until
 
 
@@ -19,12 +19,12 @@ def python(daemon, script):
 def test_a_dead_jobs_backlog_comes_before_its_successors_events(start_daemon, start_job):
     daemon = start_daemon('min_free_bytes = "1000 TiB"')
     dead = start_job(daemon.socket)
-    dead.do("open r", "log 1")
+    dead.do("run r", "log 1")
     wait_until(lambda: "held up" in dead.warnings)
     dead.do("log 99999")
     dead.kill()
     successor = start_job(daemon.socket)
-    successor.do("open r", "log 10")
+    successor.do("run r", "log 10")
     wait_until(lambda: "held up" in successor.warnings)
 
     daemon.config_file.write_text("")

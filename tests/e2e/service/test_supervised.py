@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness.build import program
-from harness.prompted_job import steps_in
+from harness.job import steps_in
 from harness.service_manager import ServiceManager
 from harness.waiting import wait_until
 
@@ -32,7 +32,7 @@ def test_the_first_job_starts_the_daemon_through_systemds_own_activator(short_fo
     with subprocess.Popen([*command, "--logdir", short_folder, "--socket", unused]) as activator:
         try:
             wait_until(socket.exists)
-            start_job(socket).do("open r", "log 10", "close")
+            start_job(socket).do("run r", "log 10", "close")
         finally:
             activator.terminate()
     assert activator.returncode == 0
@@ -44,9 +44,9 @@ def test_the_first_job_starts_the_daemon_through_systemds_own_activator(short_fo
 def test_events_survive_the_death_of_job_and_daemon_together(manager, start_job):
     manager.start()
     job = start_job(manager.socket)
-    job.do("open r", "log 100", "flush")
+    job.do("run r", "log 100", "flush")
     freeze(manager.pid)
-    job.do("log 5000", "large 3000000", "log 100")
+    job.do("log 5000", "graph 3000000", "log 100")
     job.kill()
     manager.stop(signal.SIGKILL)
     assert len(steps_in(manager.logdir / "r")) == 100
@@ -59,12 +59,12 @@ def test_events_survive_the_death_of_job_and_daemon_together(manager, start_job)
 def test_a_job_that_dies_before_it_reconnects_loses_nothing(manager, start_job):
     manager.start()
     job = start_job(manager.socket)
-    job.do("open r", "log 10")
+    job.do("run r", "log 10")
     assert manager.stop() == 0
     job.do("log 10")
     freeze(job.process.pid)
     manager.start()
-    start_job(manager.socket).do("open other", "close")
+    start_job(manager.socket).do("run other", "close")
     job.kill()
     wait_until(lambda: not manager.store, "the drained ring to leave the store")
     assert steps_in(manager.logdir / "r") == list(range(20))
@@ -74,7 +74,7 @@ def test_a_job_that_dies_before_it_reconnects_loses_nothing(manager, start_job):
 def test_restarts_under_a_running_job_lose_and_double_nothing(manager, start_job, how):
     manager.start()
     job = start_job(manager.socket)
-    job.do("open r")
+    job.do("run r")
     for _ in range(5):
         job.do("log 5000")
         manager.stop(how)
@@ -91,7 +91,7 @@ def test_the_watchdog_is_fed_while_a_run_is_held_up(manager, start_job):
     manager.config_file.write_text('min_free_bytes = "1000 TiB"')
     manager.start({"WATCHDOG_USEC": "100000"})
     job = start_job(manager.socket)
-    job.do("open r", "log 1")
+    job.do("run r", "log 1")
     wait_until(lambda: "min_free_bytes" in job.warnings)
     fed = manager.count("WATCHDOG")
     wait_until(lambda: manager.count("WATCHDOG") > fed + 5)
@@ -107,14 +107,14 @@ def reload(manager, config):
 def test_a_reload_applies_a_good_config_and_keeps_the_old_one_after_a_bad(manager, start_job):
     manager.start()
     job = start_job(manager.socket)
-    job.do("open a/b/c")
+    job.do("run a/b/c")
 
     reload(manager, 'max_run_name_levels = 2\nqueue_bytes = "2 MiB"')
-    assert "max_run_name_levels" in job.ask("open a/b/d")
+    assert "max_run_name_levels" in job.refusal("run a/b/d")
     wait_until(lambda: "queue_bytes changes only when the daemon is restarted" in manager.log)
 
     reload(manager, "max_run_name_levels = 9\nnonsense = 1")
-    assert "max_run_name_levels" in job.ask("open a/b/d")
+    assert "max_run_name_levels" in job.refusal("run a/b/d")
     wait_until(lambda: "config.toml:2: nonsense: unknown key" in manager.log)
     assert manager.count("RELOADING") == 2
 
@@ -123,7 +123,7 @@ def test_events_that_wait_at_the_floor_are_written_once_it_is_lowered(manager, s
     manager.config_file.write_text('min_free_bytes = "1000 TiB"')
     manager.start()
     job = start_job(manager.socket)
-    job.do("open r", "log 100")
+    job.do("run r", "log 100")
     wait_until(lambda: "min_free_bytes" in job.warnings)
     assert not manager.logdir.exists()
     reload(manager, 'min_free_bytes = "1 MiB"')
@@ -135,7 +135,7 @@ def test_a_restart_does_not_wait_for_a_run_that_is_held_up(manager, start_job):
     manager.config_file.write_text('min_free_bytes = "1000 TiB"\ndrain_timeout_seconds = 600')
     manager.start()
     job = start_job(manager.socket)
-    job.do("open r", "log 100")
+    job.do("run r", "log 100")
     wait_until(lambda: "min_free_bytes" in job.warnings)
     job.kill()
     assert manager.stop() == 1

@@ -10,7 +10,7 @@ import pytest
 
 from harness.build import BUILD, program, run
 from harness.events import event_files
-from harness.prompted_job import steps_in
+from harness.job import steps_in
 from harness.waiting import wait_until
 
 pytestmark = pytest.mark.root
@@ -35,7 +35,7 @@ class Machine:
         assert os.geteuid() == 0, "acting as several users takes root"
         self.folder, self._start_daemon, self._start_job = folder, start_daemon, start_job
         (folder / "bin").mkdir()
-        for name in ("tfeventd", "tfeventctl", "prompted_job"):
+        for name in ("tfeventd", "tfeventctl", "scripted_job"):
             shutil.copy(program(name), folder / "bin")
         shutil.copy(BUILD / "lib/libtfeventd.so.0", folder / "bin")
         self.env = {"LD_LIBRARY_PATH": str(folder / "bin")}
@@ -53,8 +53,8 @@ class Machine:
         )
 
     def job(self, user, **env):
-        command = as_user(user, self.folder / "bin/prompted_job")
-        return self._start_job(self.daemon.socket, command, **self.env, **env)
+        executable = self.folder / "bin/scripted_job"
+        return self._start_job(self.daemon.socket, as_user(user), executable, **self.env, **env)
 
     def status(self, user):
         command = as_user(user, self.folder / "bin/tfeventctl", "status", "--json")
@@ -68,8 +68,8 @@ def machine(short_folder, start_daemon, start_job):
 
 def test_a_user_reads_and_deletes_only_their_own_runs_and_one_group_reads_all(machine):
     machine.serve()
-    machine.job(FIRST).do("open a/b", "log 3", "side notes", "close")
-    machine.job(SECOND).do("open a/b", "log 5", "close")
+    machine.job(FIRST).do("run a/b", "log 3", "side notes", "close")
+    machine.job(SECOND).do("run a/b", "log 5", "close")
     assert steps_in(machine.logdir / FIRST / "a/b") == [0, 1, 2]
     assert steps_in(machine.logdir / SECOND / "a/b") == [0, 1, 2, 3, 4]
 
@@ -86,16 +86,16 @@ def test_a_user_reads_and_deletes_only_their_own_runs_and_one_group_reads_all(ma
 
 def test_a_user_writes_only_under_their_own_folder(machine):
     machine.serve()
-    machine.job(SECOND).do("open r", "close")
+    machine.job(SECOND).do("run r", "close")
     job = machine.job(FIRST)
-    assert "leaves the log directory" in job.ask(f"open ../{SECOND}/r")
-    assert "another user" in job.ask(f"directory {machine.logdir / SECOND / 'r'}")
-    job.do("open r", "close")
+    assert "leaves the log directory" in job.refusal(f"run ../{SECOND}/r")
+    assert "another user" in job.refusal(f"directory {machine.logdir / SECOND / 'r'}")
+    job.do("run r", "close")
     for name, target in [("relative", f"../{SECOND}"), ("absolute", machine.logdir / SECOND)]:
         assert may(FIRST, "ln", "-s", target, machine.logdir / FIRST / name)
-        assert "symbolic link" in job.ask(f"open {name}/r")
+        assert "symbolic link" in job.refusal(f"run {name}/r")
     assert may(FIRST, "mkdir", machine.logdir / FIRST / "made")
-    job.do("open made/r", "log 1", "close")
+    job.do("run made/r", "log 1", "close")
     assert len(list((machine.logdir / SECOND).rglob("*"))) == 2
 
 
@@ -105,13 +105,13 @@ def test_a_folder_that_is_moved_out_and_linked_back_is_not_followed(machine):
     outside.mkdir()
     outside.chmod(0o777)
     job = machine.job(FIRST)
-    job.do("open r", "log 5", "flush")
+    job.do("run r", "log 5", "flush")
     folder = machine.logdir / FIRST / "r"
     assert may(FIRST, "mv", folder, outside / "r")
     assert may(FIRST, "ln", "-s", outside / "r", folder)
     job.do("log 5")
     wait_until(lambda: "symbolic link" in job.warnings)
-    machine.job(SECOND).do("open r", "log 1", "close")
+    machine.job(SECOND).do("run r", "log 1", "close")
 
     folder.unlink()
     job.do("close")
@@ -127,7 +127,7 @@ def test_no_pipe_or_link_in_a_files_place_hangs_or_leaks(machine, make):
     shutil.chown(secret, SERVICE)
     secret.chmod(0o600)
     job = machine.job(FIRST)
-    job.do("open r", "log 1", "flush")
+    job.do("run r", "log 1", "flush")
     folder = machine.logdir / FIRST / "r"
     (active,) = event_files(folder)
     active.unlink()
@@ -137,20 +137,20 @@ def test_no_pipe_or_link_in_a_files_place_hangs_or_leaks(machine, make):
         )
 
     job.do("log 1", "side notes")
-    answer = job.ask("flush")
-    assert secret.read_text() == "secret\n"
     if make == "hard link":
-        assert "cannot be written" in answer
+        assert "cannot be written" in job.refusal("flush")
     else:
+        job.do("flush")
         assert (folder / "notes").read_text() == "added\n"
+    assert secret.read_text() == "secret\n"
     active.unlink()
     assert steps_in(folder) == [1]
 
 
 def test_status_shows_a_user_only_their_own_runs(machine):
     machine.serve()
-    machine.job(FIRST).do("open mine")
-    machine.job(SECOND).do("open theirs")
+    machine.job(FIRST).do("run mine")
+    machine.job(SECOND).do("run theirs")
     status = machine.status(FIRST)
     assert [entry["name"] for entry in status["runs"]] == ["mine"]
     assert {client["uid"] for client in status["clients"]} == {pwd.getpwnam(FIRST).pw_uid}
@@ -160,23 +160,23 @@ def test_status_shows_a_user_only_their_own_runs(machine):
 def test_one_users_connections_leave_room_for_anothers(machine):
     machine.serve("max_connections_per_user = 2")
     for _ in range(2):
-        machine.job(FIRST).do("open r")
-    assert "max_connections_per_user" in machine.job(FIRST).ask("open r")
-    machine.job(SECOND).do("open r", "log 1", "close")
+        machine.job(FIRST).do("run r")
+    assert "max_connections_per_user" in machine.job(FIRST).refusal("run r")
+    machine.job(SECOND).do("run r", "log 1", "close")
 
 
 def test_one_users_rings_leave_room_for_anothers(machine):
     machine.serve('max_ring_bytes_per_user = "1 MiB"')
-    machine.job(FIRST).do("open r")
-    assert "max_ring_bytes_per_user" in machine.job(FIRST).ask("open r")
-    machine.job(SECOND).do("open r", "log 1", "close")
+    machine.job(FIRST).do("run r")
+    assert "max_ring_bytes_per_user" in machine.job(FIRST).refusal("run r")
+    machine.job(SECOND).do("run r", "log 1", "close")
 
 
 def test_a_user_at_their_disk_limit_waits_alone_and_loses_nothing(machine):
     machine.serve('max_disk_bytes_per_user = "5 MiB"\nmin_free_bytes = 1\nqueue_bytes = "4 MiB"')
-    machine.job(FIRST).do("open old", "large 4000000", "close")
+    machine.job(FIRST).do("run old", "graph 4000000", "close")
     job = machine.job(FIRST)
-    job.do("open new", "large 3000000", "log 10")
+    job.do("run new", "graph 3000000", "log 10")
     wait_until(lambda: "max_disk_bytes_per_user" in job.warnings)
 
     status = machine.status(FIRST)
@@ -185,7 +185,7 @@ def test_a_user_at_their_disk_limit_waits_alone_and_loses_nothing(machine):
     held = {entry["name"]: entry["held_up"] for entry in status["runs"]}
     assert "max_disk_bytes_per_user" in held["new"]
     # The waiting event fills the queue's share for large ones.
-    machine.job(SECOND).do("open r", "large 3000000", "log 1", "close")
+    machine.job(SECOND).do("run r", "graph 3000000", "log 1", "close")
 
     assert may(FIRST, "rm", "-r", machine.logdir / FIRST / "old")
     job.do("close")
@@ -196,9 +196,9 @@ def test_one_users_flood_lets_anothers_events_through(machine):
     machine.serve('queue_bytes = "1 MiB"\nmax_disk_bytes_per_user = "200 MiB"')
     floods = [machine.job(FIRST) for _ in range(8)]
     for number, flood in enumerate(floods):
-        flood.do(f"open flood{number}")
+        flood.do(f"run flood{number}")
     job = machine.job(SECOND, TFEVENTD_TIMEOUT="10")
-    job.do("open r")
+    job.do("run r")
     for flood in floods:
         flood.do("flood")
     for _ in range(50):
@@ -219,7 +219,7 @@ def test_without_acls_the_daemon_says_so_and_only_its_group_reads(machine, start
         wrapper=["unshare", "--mount", "sh", "-c", script, str(machine.logdir)],
     )
     daemon.socket.parent.chmod(0o755)
-    machine.job(FIRST).do("open r", "log 1", "close")
+    machine.job(FIRST).do("run r", "log 1", "close")
     wait_until(lambda: "has no ACLs" in daemon.log)
     folder = Path(f"/proc/{daemon.pid}/root{machine.logdir}") / FIRST
     modes = [path.stat().st_mode & 0o777 for path in (folder, *sorted(folder.rglob("*")))]

@@ -1,1 +1,0 @@
-add_library(bad_disk MODULE bad_disk.cc)
