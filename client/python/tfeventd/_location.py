@@ -15,10 +15,10 @@ _URL = re.compile(r"[A-Za-z][\w+.:-]*://|(s3|gs|gcs|hdfs|az|abfs|https?):/")
 
 
 def is_url(folder: object) -> bool:
-    return _URL.match(as_text(folder)) is not None
+    return _URL.match(path_text(folder)) is not None
 
 
-def as_text(folder: object) -> str:
+def path_text(folder: object) -> str:
     return os.fsdecode(folder) if isinstance(folder, (bytes, os.PathLike)) else str(folder)
 
 
@@ -35,7 +35,7 @@ class Location(NamedTuple):
 
     @classmethod
     def of_folder(cls, folder: object) -> Location:
-        shown = as_text(folder)
+        shown = path_text(folder)
         if is_url(shown):
             raise ValueError(
                 f"{shown!r} is a URL, and tfeventd writes only to a mounted file system: give a "

@@ -28,6 +28,10 @@ def as_text(value: object, what: str) -> str:
     return value if value.isascii() else value.encode(errors="backslashreplace").decode()
 
 
+def as_tag(tag: object) -> str:
+    return as_text(tag, "a tag")
+
+
 def as_float(value: Any) -> float:
     """Raises TypeError or ValueError, without detail, unless `value` holds one real number."""
     item = getattr(value, "item", None)

@@ -7,13 +7,14 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ._front import Front, as_tag
+from ._calls import Calls
+from ._front import Dialect
 from ._native import Summary
-from ._numbers import as_scalar
+from ._numbers import as_scalar, as_tag
 from ._runs import WhenFull, locate, settings
 
 
-class SummaryWriter(Front):
+class SummaryWriter(Calls):
     """Logs to TensorBoard, with the methods and the results of PyTorch's writer.
 
     Once a call has returned, its event survives the death of the job. Any thread may use a writer,
@@ -31,8 +32,14 @@ class SummaryWriter(Front):
         timeout: For how many seconds without progress `flush`, `sync` and `close` wait.
     """
 
-    _TFE_OWN_PRECISION = False
-    _TFE_PROFILE_TAG = "step1"
+    _TFE_DIALECT = Dialect(
+        own_precision=False,
+        profile_tag="step1",
+        numbered_mesh_tags=False,
+        null_mesh_config=False,
+        bool_hparams=False,
+        hparams_at_step_zero=False,
+    )
 
     def __init__(
         self,
@@ -112,13 +119,7 @@ class SummaryWriter(Front):
         With `same_run`, the row is this run's own, and later scalars update its metrics.
         """
         self._tfe_log_hparams(
-            hparam_dict,
-            metric_dict,
-            hparam_domain_discrete,
-            name=run_name,
-            step=global_step,
-            same_run=same_run,
-            tensorboardx=False,
+            hparam_dict, metric_dict, hparam_domain_discrete, run_name, global_step, same_run
         )
 
     def add_tensor(
@@ -142,9 +143,9 @@ class SummaryWriter(Front):
         labels: str | Sequence[str] | None = None,
     ) -> None:
         """Logs an image with [N, 4] boxes drawn on it, each as xmin, ymin, xmax, ymax."""
-        tag = as_tag(tag)
-        summary = self._tfe_boxes(tag, img_tensor, box_tensor, labels, rescale, dataformats)
-        self._tfe_log(tag, summary, global_step, walltime)
+        self._tfe_log_boxes(
+            tag, img_tensor, box_tensor, global_step, walltime, rescale, dataformats, labels
+        )
 
     def add_video(
         self,
@@ -155,30 +156,10 @@ class SummaryWriter(Front):
         walltime: float | None = None,
     ) -> None:
         """Logs [N, T, C, H, W] clips as one animated GIF."""
-        from ._images import video
-
-        tag = as_tag(tag)
-        self._tfe_log(tag, video(tag, vid_tensor, fps, "NTCHW", False), global_step, walltime)
+        self._tfe_log_video(tag, vid_tensor, global_step, fps, walltime, "NTCHW")
 
     def add_onnx_graph(self, prototxt: Any) -> None:
         """Logs the graph of an ONNX file."""
         from ._graphs import from_onnx
 
         self._get_file_writer().add_onnx_graph(from_onnx(prototxt))
-
-    def add_mesh(
-        self,
-        tag: str,
-        vertices: Any,
-        colors: Any = None,
-        faces: Any = None,
-        config_dict: Mapping[str, Any] | None = None,
-        global_step: int | None = None,
-        walltime: float | None = None,
-    ) -> None:
-        """Logs [B, N, 3] points, with colors in 0 to 255 and [B, F, 3] triangles if given."""
-        from ._summaries import mesh
-
-        tag = as_tag(tag)
-        summary = mesh(tag, vertices, colors, faces, config_dict or {}, numbered=False)
-        self._tfe_log(tag, summary, global_step, walltime)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from ._file_writer import FileWriter, Settings
-from ._location import Location, as_text, default_folder
+from ._location import Location, default_folder, path_text
 from ._numbers import as_scalar, as_step
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def settings(
         raise ValueError(f"timeout must be a positive number of seconds, got {timeout!r}")
     return Settings(
         suffix or "",
-        as_text(socket) if socket else "",
+        path_text(socket) if socket else "",
         bool(lazy),
         None if when_full is None else when_full == "drop",
         None if timeout is None else max(round(min(float(timeout), _LONGEST_TIMEOUT) * 1000), 1),

@@ -17,13 +17,13 @@ _MOST_THRESHOLDS = 127  # PyTorch and tensorboardX both stop here.
 _MOST_AUDIO_CHANNELS = 8
 
 
-def _count(tag: str, name: str, value: Any, least: int = 1) -> int:
+def _count(tag: str, name: str, value: Any) -> int:
     try:
         count = operator.index(value)
     except TypeError:
         raise TypeError(f"tag {tag!r}: {name} must be an integer, got {describe(value)}") from None
-    if not least <= count < 2**31:
-        raise ValueError(f"tag {tag!r}: {name} must be from {least} to 2**31 - 1, got {count}")
+    if not 1 <= count < 2**31:
+        raise ValueError(f"tag {tag!r}: {name} must be from 1 to 2**31 - 1, got {count}")
     return count
 
 

@@ -10,9 +10,10 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ._front import Front, as_tag
+from ._calls import Calls
+from ._front import Dialect
 from ._native import Summary
-from ._numbers import as_scalar, as_step, as_text
+from ._numbers import as_scalar, as_step, as_tag, as_text
 from ._runs import WhenFull, declines, locate, settings
 
 if TYPE_CHECKING:
@@ -27,10 +28,10 @@ def _rewritten(tag: object) -> str:
 
 
 def uses_comet(config: Mapping[str, Any] | None) -> bool:
-    return bool(config) and config is not None and not config.get("disabled", False)
+    return not config.get("disabled", False) if config else False
 
 
-class SummaryWriter(Front):
+class SummaryWriter(Calls):
     """Logs to TensorBoard, with the methods and the results of tensorboardX's writer.
 
     The arguments are those of tfeventd.SummaryWriter, and:
@@ -41,8 +42,14 @@ class SummaryWriter(Front):
         comet_config: Must stay disabled.
     """
 
-    _TFE_OWN_PRECISION = True
-    _TFE_PROFILE_TAG = "profiler"
+    _TFE_DIALECT = Dialect(
+        own_precision=True,
+        profile_tag="profiler",
+        numbered_mesh_tags=True,
+        null_mesh_config=True,
+        bool_hparams=True,
+        hparams_at_step_zero=True,
+    )
 
     def __init__(
         self,
@@ -131,15 +138,7 @@ class SummaryWriter(Front):
         same_run: bool = False,
     ) -> None:
         """As tfeventd.SummaryWriter.add_hparams."""
-        self._tfe_log_hparams(
-            hparam_dict,
-            metric_dict,
-            None,
-            name=name,
-            step=global_step,
-            same_run=same_run,
-            tensorboardx=True,
-        )
+        self._tfe_log_hparams(hparam_dict, metric_dict, None, name, global_step, same_run)
 
     def add_image_with_boxes(
         self,
@@ -156,9 +155,9 @@ class SummaryWriter(Front):
         rescale = kwargs.pop("rescale", 1)
         if kwargs:
             raise TypeError(f"add_image_with_boxes has no argument {next(iter(kwargs))!r}")
-        tag = as_tag(tag)
-        summary = self._tfe_boxes(tag, img_tensor, box_tensor, labels, rescale, dataformats)
-        self._tfe_log(tag, summary, global_step, walltime)
+        self._tfe_log_boxes(
+            tag, img_tensor, box_tensor, global_step, walltime, rescale, dataformats, labels
+        )
 
     def add_video(
         self,
@@ -170,10 +169,7 @@ class SummaryWriter(Front):
         dataformats: str = "NTCHW",
     ) -> None:
         """Logs a batch of clips as one animated GIF."""
-        from ._images import video
-
-        tag = _rewritten(tag)
-        self._tfe_log(tag, video(tag, vid_tensor, fps, dataformats, True), global_step, walltime)
+        self._tfe_log_video(tag, vid_tensor, global_step, fps, walltime, dataformats)
 
     def add_onnx_graph(self, onnx_model_file: Any) -> None:
         """Logs the graph of an ONNX file."""
@@ -186,24 +182,6 @@ class SummaryWriter(Front):
         from ._graphs import from_openvino
 
         self._get_file_writer().add_openvino_graph(from_openvino(xmlname))
-
-    def add_mesh(
-        self,
-        tag: str,
-        vertices: Any,
-        colors: Any = None,
-        faces: Any = None,
-        config_dict: Mapping[str, Any] | None = None,
-        global_step: int | None = None,
-        walltime: float | None = None,
-    ) -> None:
-        """As tfeventd.SummaryWriter.add_mesh, under the tags `TAG_1`, `TAG_2` and `TAG_3`."""
-        from ._summaries import mesh
-
-        tag = as_tag(tag)
-        self._tfe_log(
-            tag, mesh(tag, vertices, colors, faces, config_dict, True), global_step, walltime
-        )
 
     @contextlib.contextmanager
     def use_metadata(
