@@ -68,8 +68,8 @@ bool pairs_up(const Array& left, const Array& right) {
 Summary Summary::pr_curve(std::string_view tag, const TensorView& labels,
                           const TensorView& predictions, const PrCurveOptions& options) {
   SummaryBuilder builder(tag);
-  if (options.thresholds < 2 || options.thresholds > kMaxThresholds) {
-    refuse(tag, "expected 2 to " + std::to_string(kMaxThresholds) + " thresholds, got " +
+  if (options.thresholds < 1 || options.thresholds > kMaxThresholds) {
+    refuse(tag, "expected 1 to " + std::to_string(kMaxThresholds) + " thresholds, got " +
                     std::to_string(options.thresholds));
   }
   const Array scores = Array::of_numbers(tag, "predictions", predictions);

@@ -132,7 +132,7 @@ TEST(WrongOptions, AreRefused) {
   EXPECT_REFUSED(Summary::histogram("t", kSix, {.bins = 2, .edges = {1, 2}}), "got both");
   EXPECT_REFUSED(Summary::image("t", {kSix, {2, 3}}, {.max_images = 0}), "max_images");
   EXPECT_REFUSED(Summary::audio("t", kSix, 0), "sample rate");
-  EXPECT_REFUSED(Summary::pr_curve("t", kSix, kSix, {.thresholds = 1}), "thresholds, got 1");
+  EXPECT_REFUSED(Summary::pr_curve("t", kSix, kSix, {.thresholds = 0}), "thresholds, got 0");
   EXPECT_REFUSED(Summary::hparams({{"lr", 1}, {"lr", 2}}), "\"lr\" again");
   EXPECT_WRONG_TYPE(Summary::hparams_experiment({{"lr", 1, {"a"}}}, {}), "domain of \"lr\"");
 }

@@ -52,6 +52,10 @@ class FileWriter:
     def get_logdir(self) -> str:
         return self._location.shown
 
+    @property
+    def event_writer(self) -> EventWriter:
+        return EventWriter(self)
+
     def add_summary(self, summary: Any, global_step: Any = None, walltime: Any = None) -> None:
         """Logs a Summary message, of any protobuf package, or its bytes."""
         serialized = summary if isinstance(summary, bytes) else summary.SerializeToString()
@@ -173,6 +177,30 @@ class FileWriter:
             settings.drop_when_full,
             settings.timeout_ms,
         )
+
+
+class EventWriter:
+    """A run through the interface of the originals' EventFileWriter."""
+
+    def __init__(self, writer: FileWriter) -> None:
+        self._writer = writer
+
+    def get_logdir(self) -> str:
+        return self._writer.get_logdir()
+
+    def add_event(self, event: Any) -> None:
+        """Logs an Event message as it is."""
+        as_wall_time("add_event", event.wall_time)  # For its error.
+        self._writer.call("event", event.SerializeToString())
+
+    def flush(self) -> None:
+        self._writer.flush()
+
+    def close(self) -> None:
+        self._writer.close()
+
+    def reopen(self) -> None:
+        self._writer.reopen()
 
 
 def _raise_warnings() -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from . import _pytorch, tensorboardx
 from ._errors import warn
-from ._file_writer import FileWriter, Settings
+from ._file_writer import EventWriter, FileWriter, Settings
 from ._location import Location, is_url
 
 _NOTICES = {
@@ -68,7 +68,7 @@ def _summary_writer(module: ModuleType, ours: Any, original: Any) -> type:
 def _event_file_writer(original: Any) -> type:
     """For code that makes a FileWriter itself: the one name by which that reaches the disk."""
 
-    class EventFileWriter:
+    class EventFileWriter(EventWriter):
         def __new__(cls, logdir: str, *args: Any, **kwargs: Any) -> Any:
             reason = _why_not_ours(logdir)
             if reason is None:
@@ -83,21 +83,6 @@ def _event_file_writer(original: Any) -> type:
             flush_secs: float = 120,
             filename_suffix: str = "",
         ) -> None:
-            self._writer = FileWriter(Location.of_folder(logdir), Settings(filename_suffix))
-
-        def get_logdir(self) -> str:
-            return self._writer.get_logdir()
-
-        def add_event(self, event: Any) -> None:
-            self._writer.add_event(event, walltime=event.wall_time)
-
-        def flush(self) -> None:
-            self._writer.flush()
-
-        def close(self) -> None:
-            self._writer.close()
-
-        def reopen(self) -> None:
-            self._writer.reopen()
+            super().__init__(FileWriter(Location.of_folder(logdir), Settings(filename_suffix)))
 
     return EventFileWriter

@@ -46,6 +46,17 @@ def settings(
     )
 
 
+class _UnlessSet:
+    """A property that yields to an attribute of its name, which the originals leave free."""
+
+    def __init__(self, count: Callable[[Any], int]) -> None:
+        self._count = count
+        self.__doc__ = count.__doc__
+
+    def __get__(self, writer: object, owner: object = None) -> Any:
+        return self if writer is None else self._count(writer)
+
+
 class Runs:
     """Private members start with `_tfe_`, here and in the fronts.
 
@@ -114,7 +125,7 @@ class Runs:
                 each_even_if_one_fails.callback(writer.close)
             self._tfe_dropped_before_close += sum(writer.dropped for writer in writers)
 
-    @property
+    @_UnlessSet
     def dropped(self) -> int:
         """How many events `when_full="drop"` has dropped."""
         return self._tfe_dropped_before_close + sum(

@@ -194,6 +194,7 @@ def pr_curves(w, rng, x):
     w.add_pr_curve("capped", labels, predictions, 2, 500, 0.5, 3.0)
     w.add_pr_curve("weights", labels, predictions, 2, 11, rng.integers(0, 9, 200) / 4)
     w.add_pr_curve("ends", np.array([0, 1, 1]), np.array([0.0, 1.0, 0.5]), num_thresholds=3)
+    w.add_pr_curve("one threshold", labels, predictions, num_thresholds=1)
     w.add_pr_curve("empty", np.zeros(0), np.zeros(0))
     w.add_pr_curve_raw(TAGS[2], *rng.random((6, 5)), 4, 5, None, 6.0)
 

@@ -95,7 +95,10 @@ def test_public_attributes_are_the_same(front):
             if name[0] != "_" and name not in ("file_writer", "all_writers", "kwargs"):
                 assert getattr(ours, name) == value, name
         assert list(ours.all_writers) == list(theirs.all_writers)
-        assert public_methods(theirs.file_writer) - {"event_writer"} <= set(dir(ours.file_writer))
+        assert public_methods(theirs.file_writer) <= set(dir(ours.file_writer))
+        event_writers = ours.file_writer.event_writer, theirs.file_writer.event_writer
+        assert public_methods(event_writers[1]) <= public_methods(event_writers[0])
+        assert event_writers[0].get_logdir() == event_writers[1].get_logdir()
     assert (ours.file_writer, ours.all_writers) == (theirs.file_writer, theirs.all_writers)
 
 
@@ -140,8 +143,12 @@ def test_messages_given_to_the_file_writer_are_logged(front):
         writer._get_file_writer().add_summary(summary, 3, 4.0)
         writer.file_writer.add_event(event_type(step=5, summary=summary))
         writer.file_writer.add_event(event_type(step=5, summary=summary), 6, 0)
+        writer.file_writer.event_writer.add_event(event_type(step=7, wall_time=8, summary=summary))
+        writer.file_writer.event_writer.flush()
+        return [event.wall_time for event in read_events(Path(writer.file_writer.get_logdir()))]
 
-    on_both(front, act)
+    flushed, _ = on_both(front, act)  # tensorboardX's flush leaves its queue unwritten.
+    assert flushed[-1] == 8
     assert_same_folders()
 
 

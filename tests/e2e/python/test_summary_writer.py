@@ -295,6 +295,20 @@ def test_event_over_the_limit_names_its_tag(start_daemon):
 
 
 @each_front
+def test_subclass_may_have_a_dropped_of_its_own(daemon, cls):
+    class Sampling(cls):
+        def __init__(self, folder):
+            self.dropped = []
+            super().__init__(folder)
+
+    with Sampling(RUN) as writer:
+        writer.dropped += ["b"]
+        writer.add_scalar("a", 0)
+    assert writer.dropped == ["b"]
+    assert read_scalars(RUN) == {"a": points(1)}
+
+
+@each_front
 def test_subclass_may_use_any_private_name_of_its_own(daemon, cls):
     class Timed(cls):
         def __init__(self, folder):
