@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <utility>
 
 #include "summary/array.h"
 #include "summary/decoders.h"
@@ -179,6 +180,10 @@ void Value::decode(int64_t& out) const {
     const double number = number_of(value);
     const Tensor tensor = tensor_of(value);
     if (tensor.dtype == DType::kInt64) return tensor.values<int64_t>()[0];
+    if (tensor.dtype == DType::kUint64) {
+      const uint64_t count = tensor.values<uint64_t>()[0];
+      if (std::in_range<int64_t>(count)) return static_cast<int64_t>(count);
+    }
     if (number != std::floor(number) || std::abs(number) > 0x1p53) {
       refuse_type(*this, "the " + std::string(name_of(tensor.dtype)) + " " + std::to_string(number),
                   "an exact int64_t");

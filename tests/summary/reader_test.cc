@@ -135,6 +135,14 @@ TEST_F(Reading, MetadataAndLabelsSurvive) {
   EXPECT_EQ(scalar.as<int64_t>(), INT64_MAX);
 }
 
+TEST_F(Reading, AnUnsignedScalarIsReadExactlyOrNotAtAll) {
+  const auto counter = [&](uint64_t n) { return stored(Summary::tensor("t", TensorView::of(n))); };
+  for (const int64_t count : {(int64_t{1} << 53) + 1, INT64_MAX}) {
+    EXPECT_EQ(counter(static_cast<uint64_t>(count)).as<int64_t>(), count);
+  }
+  EXPECT_WRONG_TYPE(counter(uint64_t{1} << 63).as<int64_t>(), "not an exact int64_t");
+}
+
 TEST_F(Reading, EachKindComesBackAsItWentIn) {
   const Histogram histogram{-1, 2, 7, 3, 9, {1, 2}, {3, 4}};
   EXPECT_EQ(stored(Summary::histogram_counts("t", histogram)).as<Histogram>(), histogram);
@@ -157,6 +165,12 @@ TEST_F(Reading, EachKindComesBackAsItWentIn) {
   EXPECT_EQ(
       stored(Summary::audio("t", {six, {1, 3, 2}}, 8000, {.form = Form::kLegacy})).as<Audio>(),
       audio);
+}
+
+TEST_F(Reading, AHyperparameterMayBeAStringView) {
+  constexpr std::string_view kAdam = std::string_view("adamw").substr(0, 4);
+  EXPECT_THAT(stored(Summary::hparams({{"optimizer", kAdam}})).as<std::vector<HParam>>(),
+              ElementsAre(HParam{"optimizer", "adam"}));
 }
 
 TEST_F(Reading, AGraphComesBackAsItWentIn) {

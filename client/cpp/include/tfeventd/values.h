@@ -4,8 +4,10 @@
 #include <tfeventd/error.h>
 #include <tfeventd/tensor_view.h>
 
+#include <concepts>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <variant>
@@ -100,6 +102,9 @@ struct HParamValue {
   HParamValue(bool truth) : held(truth) {}
   HParamValue(const char* text) : held(std::string(text)) {}
   HParamValue(std::string text) : held(std::move(text)) {}
+  // A template, so that what converts to both kinds of string is not ambiguous.
+  template <std::same_as<std::string_view> Text>
+  HParamValue(Text text) : held(std::string(text)) {}
   template <class T>
     requires std::is_arithmetic_v<T>
   HParamValue(T number) : held(static_cast<double>(number)) {}
