@@ -1,5 +1,6 @@
 #include "cli/output.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -13,6 +14,9 @@ void Output::flush() {
     const ssize_t written = ::write(fd_, rest.data(), rest.size());
     if (written >= 0) {
       rest.remove_prefix(static_cast<size_t>(written));
+    } else if (errno == EAGAIN) {  // Some runtimes hand over their pipes non-blocking.
+      pollfd output{.fd = fd_, .events = POLLOUT};
+      ::poll(&output, 1, -1);
     } else if (errno != EINTR) {
       throw std::system_error(errno, std::generic_category(), "cannot write " + name_);
     }

@@ -79,6 +79,8 @@ TEST(Send, EverySavedFormGivesTheCleanResultHoweverItsBytesArrive) {
       {"UTF-16LE without a mark", encoded(clean, "UTF-16LE")},
       {"UTF-16BE without a mark", encoded(clean, "UTF-16BE")},
       {"UTF-32", encoded("\uFEFF" + clean, "UTF-32LE")},
+      {"UTF-32LE without a mark", encoded(clean, "UTF-32LE")},
+      {"UTF-32BE without a mark", encoded(clean, "UTF-32BE")},
       {"CRLF", "step,loss,é😀\r\n1,0.5,\r\n2000,-1234.5,0.25\r\n"},
       {"CR and no last line end", "step,loss,é😀\r1,0.5,\r2000,-1234.5,0.25"},
       {"tabs", "step\tloss\té😀\n1\t0.5\t\n2000\t-1234.5\t0.25\n"},

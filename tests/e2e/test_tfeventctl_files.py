@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import select
 import subprocess
 
 import numpy as np
@@ -245,3 +246,17 @@ def test_export_to_a_full_disk_fails(logdir):
         result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE)
     assert result.returncode == 1
     assert b"No space left" in result.stderr
+
+
+def test_export_waits_for_a_pipe_that_does_not_block(tmp_path):
+    file = write_event_file(tmp_path, framed(*LOSSES) * 5000)
+    ours, theirs = os.pipe()
+    os.set_blocking(theirs, False)
+    with (
+        subprocess.Popen([program("tfeventctl"), "export", file], stdout=theirs) as export,
+        open(ours) as output,
+    ):
+        wait_until(lambda: not select.select([], [theirs], [], 0)[1], "a full pipe")
+        os.close(theirs)
+        assert output.read() == tfeventctl("export", file).stdout
+    assert export.returncode == 0

@@ -20,11 +20,13 @@ struct WideEncoding {
   const char* name;
   size_t unit_bytes;
 };
-constexpr std::array<WideEncoding, 6> kWideEncodings{{
+constexpr std::array<WideEncoding, 8> kWideEncodings{{
     {"\xFF\xFE\0\0"sv, "UTF-32LE", 4},
     {"\0\0\xFE\xFF"sv, "UTF-32BE", 4},
     {"\xFF\xFE"sv, "UTF-16LE", 2},
     {"\xFE\xFF"sv, "UTF-16BE", 2},
+    {"?\0\0\0"sv, "UTF-32LE", 4},
+    {"\0\0\0?"sv, "UTF-32BE", 4},
     {"?\0?\0"sv, "UTF-16LE", 2},
     {"\0?\0?"sv, "UTF-16BE", 2},
 }};

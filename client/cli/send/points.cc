@@ -9,9 +9,8 @@ namespace {
 
 constexpr size_t kMaxTitleLines = 100;
 constexpr const char* kNoHeader =
-    "expected JSON lines, or a header with a column \"step\" and commas, semicolons or tabs; if "
-    "the "
-    "step has another name, give it with --step-column";
+    "expected JSON lines, or a header with a column \"step\" and commas, semicolons or tabs; "
+    "if the step has another name, give it with --step-column";
 
 // An array, or an object spread over lines. "[INFO] starting" is neither.
 bool starts_json_document(std::string_view text) {
