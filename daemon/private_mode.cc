@@ -6,18 +6,11 @@
 
 #include <cerrno>
 #include <cstdlib>
-#include <system_error>
 
+#include "os/error.h"
 #include "os/fd.h"
 
 namespace tfeventd::daemon {
-namespace {
-
-[[noreturn]] void fail(const std::string& what) {
-  throw std::system_error(errno, std::generic_category(), what);
-}
-
-}  // namespace
 
 void leave_job() {
   ::closefrom(STDERR_FILENO + 1);
@@ -25,9 +18,9 @@ void leave_job() {
   for (const char* name : {"NOTIFY_SOCKET", "LISTEN_FDS", "LISTEN_PID", "WATCHDOG_USEC"}) {
     ::unsetenv(name);
   }
-  if (::chdir("/") != 0) fail("chdir");
+  if (::chdir("/") != 0) os::fail("chdir");
   const pid_t child = ::fork();
-  if (child < 0) fail("fork");
+  if (child < 0) os::fail("fork");
   if (child > 0) ::_exit(0);
 }
 
@@ -38,7 +31,8 @@ PrivateLogFile::PrivateLogFile(const std::filesystem::path& socket)
   const bool large = ::stat(path_.c_str(), &earlier) == 0 && earlier.st_size > kLargestKept;
   const os::Fd file(::open(
       path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | (large ? O_TRUNC : 0), 0600));
-  if (!file || ::dup2(file.get(), STDERR_FILENO) < 0) fail("cannot write " + path_.native());
+  if (!file || ::dup2(file.get(), STDERR_FILENO) < 0)
+    os::fail(("cannot write " + path_.native()).c_str());
 }
 
 PrivateLogFile::~PrivateLogFile() {

@@ -12,6 +12,7 @@
 #include <sstream>
 #include <system_error>
 
+#include "os/error.h"
 #include "wire/socket.h"
 
 namespace tfeventd::daemon {
@@ -112,7 +113,7 @@ void Systemd::notify(std::string_view state, int descriptor) {
     // Each time, since systemd makes a new socket when it executes itself again.
     const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + notify_path_.size());
     if (::connect(notify_socket_.get(), reinterpret_cast<const sockaddr*>(&address), size) != 0) {
-      throw std::system_error(errno, std::generic_category());
+      os::fail();
     }
     wire::send(notify_socket_, state, descriptor);
     notify_failed_ = false;

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <utility>
+
+#include "os/error.h"
 
 namespace tfeventd::os {
 
@@ -29,5 +32,14 @@ class Fd {
  private:
   int fd_ = -1;
 };
+
+// The same file under a number above 2. In a job that was started with a standard descriptor
+// closed, what it prints would otherwise go into our socket or over our ring.
+inline Fd above_standard(Fd file) {
+  if (file.get() > STDERR_FILENO) return file;
+  Fd moved(::fcntl(file.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+  if (!moved) fail("fcntl");
+  return moved;
+}
 
 }  // namespace tfeventd::os

@@ -2,10 +2,9 @@
 
 #include <sys/mman.h>
 
-#include <cerrno>
 #include <cstddef>
-#include <system_error>
 
+#include "os/error.h"
 #include "os/fd.h"
 
 namespace tfeventd::os {
@@ -16,7 +15,7 @@ class Mapping {
   Mapping(const Fd& file, size_t size)
       : data_(::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0)),
         size_(size) {
-    if (data_ == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "mmap");
+    if (data_ == MAP_FAILED) fail("mmap");
   }
   Mapping(const Mapping&) = delete;
   Mapping& operator=(const Mapping&) = delete;

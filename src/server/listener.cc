@@ -7,16 +7,13 @@
 
 #include <system_error>
 
+#include "os/error.h"
 #include "store/folder_walk.h"
 #include "text/quote.h"
 #include "wire/socket.h"
 
 namespace tfeventd::server {
 namespace {
-
-[[noreturn]] void fail() {
-  throw std::system_error(errno, std::generic_category());
-}
 
 std::runtime_error already_running(const std::filesystem::path& path) {
   return std::runtime_error("another daemon is already running on " + text::quote(path.native()) +
@@ -41,7 +38,7 @@ Listener::Listener(const Settings& settings, os::Fd passed)
     if (!socket_ ||
         ::bind(socket_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
         ::chmod(path_.c_str(), mode) != 0 || ::listen(socket_.get(), SOMAXCONN) != 0) {
-      fail();
+      os::fail();
     }
   } catch (const std::runtime_error& error) {
     if (lock_) ::unlink(lock_path_.c_str());
@@ -70,14 +67,14 @@ bool Listener::withdraw() {
 void Listener::take_lock() {
   while (!lock_) {
     os::Fd file(::open(lock_path_.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
-    if (!file) fail();
+    if (!file) os::fail();
     if (::flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
       if (errno == EWOULDBLOCK) throw already_running(path_);
-      fail();
+      os::fail();
     }
     // Its last holder may have removed it since we opened it.
     struct stat held{};
-    if (::fstat(file.get(), &held) != 0) fail();
+    if (::fstat(file.get(), &held) != 0) os::fail();
     if (held.st_nlink > 0) lock_ = std::move(file);
   }
 }
@@ -94,7 +91,7 @@ void Listener::remove_stale_socket() const {
     wire::connect(wire::make_socket(), path_.native(), std::chrono::milliseconds(100));
   } catch (const std::system_error& error) {
     if (error.code() == std::errc::connection_refused) {
-      if (::unlink(path_.c_str()) != 0) fail();
+      if (::unlink(path_.c_str()) != 0) os::fail();
       return;
     }
     if (error.code() != std::errc::timed_out) throw;

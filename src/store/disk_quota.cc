@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <system_error>
 
+#include "os/error.h"
+
 namespace tfeventd::store {
 namespace {
 
@@ -113,9 +115,7 @@ void DiskQuota::measure_free_space() {
   struct statvfs space{};
   // Until the log directory is made, the folder above it tells.
   for (fs::path at = logdir_; ::statvfs(at.c_str(), &space) != 0; at = at.parent_path()) {
-    if (errno != ENOENT || !at.has_relative_path()) {
-      throw std::system_error(errno, std::generic_category());
-    }
+    if (errno != ENOENT || !at.has_relative_path()) os::fail();
   }
   // Some file systems have no size.
   free_.store(space.f_blocks == 0 ? INT64_MAX : uint64_t{space.f_bavail} * space.f_frsize,

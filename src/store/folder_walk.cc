@@ -5,7 +5,8 @@
 
 #include <cerrno>
 #include <climits>
-#include <system_error>
+
+#include "os/error.h"
 
 namespace tfeventd::store {
 namespace {
@@ -14,18 +15,14 @@ namespace fs = std::filesystem;
 
 constexpr int kFolderFlags = O_PATH | O_DIRECTORY | O_CLOEXEC;
 
-[[noreturn]] void fail(int error) {
-  throw std::system_error(error, std::generic_category());
-}
-
 os::Fd open_root(const fs::path& root, mode_t umask, bool make_missing) {
   os::Fd fd(::open(root.c_str(), kFolderFlags));
   if (!fd && errno == ENOENT && make_missing && root.has_relative_path()) {
     open_root(root.parent_path(), umask, true);
-    if (::mkdir(root.c_str(), 0777 & ~umask) != 0 && errno != EEXIST) fail(errno);
+    if (::mkdir(root.c_str(), 0777 & ~umask) != 0 && errno != EEXIST) os::fail();
     fd.reset(::open(root.c_str(), kFolderFlags));
   }
-  if (!fd && (errno != ENOENT || make_missing)) fail(errno);
+  if (!fd && (errno != ENOENT || make_missing)) os::fail();
   return fd;
 }
 
@@ -34,7 +31,7 @@ fs::path follow(const os::Fd& at, const fs::path& name, const fs::path& walked,
                 const fs::path& root) {
   std::string text(PATH_MAX, '\0');
   const ssize_t size = ::readlinkat(at.get(), name.c_str(), text.data(), text.size());
-  if (size < 0) fail(errno == EINVAL ? ENOTDIR : errno);
+  if (size < 0) os::fail(errno == EINVAL ? ENOTDIR : errno);
   const fs::path target = text.substr(0, static_cast<size_t>(size));
   if (target.is_relative()) return walked / target;
   if (!root.has_relative_path()) return target.relative_path();
@@ -58,7 +55,7 @@ WalkEnd walk_to(const Folder& folder, bool make_missing) {
         continue;
       }
       if (name == "..") {
-        if (walked.empty() && folder.root.has_relative_path()) fail(EXDEV);
+        if (walked.empty() && folder.root.has_relative_path()) os::fail(EXDEV);
         detour = walked.parent_path();
         continue;
       }
@@ -66,7 +63,7 @@ WalkEnd walk_to(const Folder& folder, bool make_missing) {
         os::Fd next(::openat(at.get(), name.c_str(), kFolderFlags | O_NOFOLLOW));
         if (!next && errno == ENOENT && make_missing) {
           if (::mkdirat(at.get(), name.c_str(), 0777 & ~folder.umask) != 0 && errno != EEXIST) {
-            fail(errno);
+            os::fail();
           }
           next.reset(::openat(at.get(), name.c_str(), kFolderFlags | O_NOFOLLOW));
         }
@@ -74,7 +71,7 @@ WalkEnd walk_to(const Folder& folder, bool make_missing) {
           detour = follow(at, name, walked, folder.root);
           continue;
         }
-        if (!next && (errno != ENOENT || make_missing)) fail(errno);
+        if (!next && (errno != ENOENT || make_missing)) os::fail();
         at = std::move(next);
       }
       walked /= name;
@@ -82,7 +79,7 @@ WalkEnd walk_to(const Folder& folder, bool make_missing) {
     if (!detour) return {std::move(at), walked.string()};
     route = *detour;
   }
-  fail(ELOOP);
+  os::fail(ELOOP);
 }
 
 }  // namespace tfeventd::store

@@ -6,17 +6,13 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <system_error>
 
+#include "os/error.h"
 #include "store/file_name.h"
 #include "store/folder_walk.h"
 
 namespace tfeventd::store {
 namespace {
-
-[[noreturn]] void fail(int error = errno) {
-  throw std::system_error(error, std::generic_category());
-}
 
 template <typename Call>
 auto retrying(Call call) {
@@ -27,7 +23,7 @@ auto retrying(Call call) {
 
 // Some file systems cannot sync at all, and say so with EINVAL.
 void check_sync(int result) {
-  if (result != 0 && errno != EINVAL) fail();
+  if (result != 0 && errno != EINVAL) os::fail();
 }
 
 // Asks for no times: on NFS that would write back the file's dirty pages.
@@ -38,7 +34,7 @@ std::optional<FileStatus> status_at(int folder, const char* name, int flags) {
     if (!S_ISREG(status.stx_mode)) return std::nullopt;
     return FileStatus{status.stx_ino, status.stx_size};
   }
-  if (errno != ENOENT && errno != ENOTDIR && errno != ESTALE) fail();
+  if (errno != ENOENT && errno != ENOTDIR && errno != ESTALE) os::fail();
   return std::nullopt;
 }
 
@@ -47,11 +43,12 @@ class PosixFile : public File {
   explicit PosixFile(os::Fd fd) : fd_(std::move(fd)) {}
 
   size_t write(uint64_t offset, std::string_view bytes) override {
-    if (offset != position_ && ::lseek(fd_.get(), static_cast<off_t>(offset), SEEK_SET) < 0) fail();
+    if (offset != position_ && ::lseek(fd_.get(), static_cast<off_t>(offset), SEEK_SET) < 0)
+      os::fail();
     position_ = offset;
     const ssize_t written =
         retrying([&] { return ::write(fd_.get(), bytes.data(), bytes.size()); });
-    if (written <= 0) fail(written == 0 ? EIO : errno);
+    if (written <= 0) os::fail(written == 0 ? EIO : errno);
     position_ += static_cast<uint64_t>(written);
     return static_cast<size_t>(written);
   }
@@ -59,7 +56,7 @@ class PosixFile : public File {
   size_t read(uint64_t offset, std::span<char> into) override {
     const ssize_t got = retrying(
         [&] { return ::pread(fd_.get(), into.data(), into.size(), static_cast<off_t>(offset)); });
-    if (got < 0) fail();
+    if (got < 0) os::fail();
     return static_cast<size_t>(got);
   }
 
@@ -70,12 +67,12 @@ class PosixFile : public File {
   void settle() override {
     // Every close() flushes, not only the last. With no descriptor to spare, the sync will tell.
     const int copy = ::fcntl(fd_.get(), F_DUPFD_CLOEXEC, 0);
-    if (copy >= 0 && ::close(copy) != 0 && errno != EINTR) fail();
+    if (copy >= 0 && ::close(copy) != 0 && errno != EINTR) os::fail();
   }
 
   FileStatus status() override {
     const auto found = status_at(fd_.get(), "", AT_EMPTY_PATH);
-    if (!found) fail(ESTALE);
+    if (!found) os::fail(ESTALE);
     return *found;
   }
 
@@ -99,17 +96,17 @@ std::vector<std::string> PosixDisk::list(const Folder& folder) {
   const os::Fd at = walk_to(folder, false).folder;
   if (!at) return {};
   os::Fd readable = open_to_read(at, ".");
-  if (!readable) fail();
+  if (!readable) os::fail();
   const auto close = [](DIR* open) { ::closedir(open); };
   const std::unique_ptr<DIR, decltype(close)> entries(::fdopendir(readable.get()), close);
-  if (!entries) fail();
+  if (!entries) os::fail();
   readable.release();
   std::vector<std::string> names;
   for (errno = 0; const dirent* entry = ::readdir(entries.get()); errno = 0) {
     const std::string_view name = entry->d_name;
     if (name != "." && name != "..") names.emplace_back(name);
   }
-  if (errno != 0) fail();
+  if (errno != 0) os::fail();
   return names;
 }
 
@@ -127,7 +124,7 @@ std::unique_ptr<File> PosixDisk::open(const Folder& folder, const std::string& n
   if (!fd) {
     const bool no_such_file =
         errno == ENOENT || errno == ELOOP || errno == ENXIO || errno == EISDIR;
-    if (mode == Mode::kCreate || !no_such_file) fail();
+    if (mode == Mode::kCreate || !no_such_file) os::fail();
     return nullptr;
   }
   if (mode != Mode::kCreate && !status_at(fd.get(), "", AT_EMPTY_PATH)) return nullptr;
@@ -135,7 +132,7 @@ std::unique_ptr<File> PosixDisk::open(const Folder& folder, const std::string& n
   // is known by its inode instead, so that a backup with hard links does not disturb it.
   if (struct stat status{}; folder.user && !looks_like_event_file(name) &&
                             (::fstat(fd.get(), &status) != 0 || status.st_nlink > 1)) {
-    fail(EINVAL);
+    os::fail(EINVAL);
   }
   return std::make_unique<PosixFile>(std::move(fd));
 }
@@ -155,7 +152,7 @@ void PosixDisk::sync_folder(const Folder& folder) {
   struct stat below{};
   for (os::Fd at = open_to_read(start, "."); at; at = open_to_read(at, "..")) {
     struct stat here{};
-    if (::fstat(at.get(), &here) != 0) fail();
+    if (::fstat(at.get(), &here) != 0) os::fail();
     if (below.st_ino != 0 && (here.st_dev != below.st_dev || here.st_ino == below.st_ino)) return;
     check_sync(retrying([&] { return ::fsync(at.get()); }));
     below = here;
@@ -164,13 +161,13 @@ void PosixDisk::sync_folder(const Folder& folder) {
 
 void PosixDisk::rename(const Folder& folder, const std::string& from, const std::string& to) {
   const os::Fd at = walk_to(folder, false).folder;
-  if (!at) fail(ENOENT);
-  if (::renameat(at.get(), from.c_str(), at.get(), to.c_str()) != 0) fail();
+  if (!at) os::fail(ENOENT);
+  if (::renameat(at.get(), from.c_str(), at.get(), to.c_str()) != 0) os::fail();
 }
 
 void PosixDisk::remove(const Folder& folder, const std::string& name) {
   const os::Fd at = walk_to(folder, false).folder;
-  if (at && ::unlinkat(at.get(), name.c_str(), 0) != 0 && errno != ENOENT) fail();
+  if (at && ::unlinkat(at.get(), name.c_str(), 0) != 0 && errno != ENOENT) os::fail();
 }
 
 }  // namespace tfeventd::store

@@ -6,14 +6,11 @@
 #include <condition_variable>
 #include <mutex>
 #include <set>
-#include <system_error>
+
+#include "os/error.h"
 
 namespace tfeventd::store {
 namespace {
-
-[[noreturn]] void fail(int error) {
-  throw std::system_error(error, std::generic_category());
-}
 
 // Lets one thread at a time read, extend and replace a file, without holding up other files.
 class PathLock {
@@ -40,7 +37,7 @@ std::string read_small_file(Disk& disk, const Folder& folder, const std::string&
   const auto file = disk.open(folder, name, Disk::Mode::kRead);
   if (!file) return {};
   const uint64_t size = file->status().size;
-  if (size > kLargest) fail(EMSGSIZE);
+  if (size > kLargest) os::fail(EMSGSIZE);
   std::string text(size, '\0');
   size_t done = 0;
   while (const size_t got = file->read(done, std::span(text).subspan(done))) done += got;
@@ -55,10 +52,10 @@ void write_piece(Disk& disk, const Folder& folder, const SideFilePiece& piece,
   auto file = disk.open(folder, partial, offset == 0 ? Disk::Mode::kCreate : Disk::Mode::kWrite);
   if (!file) {
     const auto finished = disk.status(folder, piece.name);
-    if (!last || !finished || finished->size != offset + data.size()) fail(ENODATA);
+    if (!last || !finished || finished->size != offset + data.size()) os::fail(ENODATA);
     return disk.sync_folder(folder);
   }
-  if (file->status().size < offset) fail(ENODATA);
+  if (file->status().size < offset) os::fail(ENODATA);
   write_all(*file, offset, data);
   // Each piece is synced while the client still holds it, since a failure may show only now.
   file->sync();

@@ -8,18 +8,14 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <system_error>
 
+#include "os/error.h"
 #include "store/file_name.h"
 #include "store/folder_walk.h"
 #include "text/quote.h"
 
 namespace tfeventd::store {
 namespace {
-
-[[noreturn]] void fail(int error = errno) {
-  throw std::system_error(error, std::generic_category());
-}
 
 struct AclFree {
   void operator()(void* object) const { ::acl_free(object); }
@@ -30,10 +26,10 @@ using Acl = std::unique_ptr<std::remove_pointer_t<acl_t>, AclFree>;
 std::optional<std::string> default_acl_of(const std::filesystem::path& folder) {
   const Acl acl(::acl_get_file(folder.c_str(), ACL_TYPE_DEFAULT));
   if (!acl && errno == ENOTSUP) return std::nullopt;
-  if (!acl) fail();
+  if (!acl) os::fail();
   const std::unique_ptr<char, AclFree> text(
       ::acl_to_any_text(acl.get(), nullptr, ',', TEXT_NUMERIC_IDS));
-  if (!text) fail();
+  if (!text) os::fail();
   return fmt::format(",{},", text.get());
 }
 
@@ -45,7 +41,7 @@ std::string user_folder_name(uid_t user) {
   passwd* found = nullptr;
   const int error = ::getpwuid_r(user, &entry, buffer.data(), buffer.size(), &found);
   // Going on under a number would split the user's runs between two folders.
-  if (error != 0 && error != ENOENT && error != ESRCH) fail(EAGAIN);
+  if (error != 0 && error != ENOENT && error != ESRCH) os::fail(EAGAIN);
   const std::string name = found != nullptr ? found->pw_name : "";
   const bool safe = !name.empty() && !name.starts_with('.') && !name.starts_with("uid-") &&
                     name.find('/') == std::string::npos && !looks_like_event_file(name) &&
@@ -71,7 +67,7 @@ bool UserFolders::prepare(const std::filesystem::path& home, uid_t user) {
   const std::lock_guard lock(mutex_);
   walk_to({home.parent_path(), "", 022}, true);
   const bool is_new = ::mkdir(home.c_str(), 0700) == 0;
-  if (!is_new && errno != EEXIST) fail();
+  if (!is_new && errno != EEXIST) os::fail();
 
   const std::optional<std::string> present = default_acl_of(home);
   if (!present) {
@@ -84,7 +80,7 @@ bool UserFolders::prepare(const std::filesystem::path& home, uid_t user) {
     const bool other_group = readers_ && *readers_ != ::getegid();
     // If the daemon is not in that group, no group reads: its own may be the one that connects.
     const bool regrouped = other_group && ::chown(home.c_str(), -1, *readers_) == 0;
-    if (::chmod(home.c_str(), regrouped ? 02750 : other_group ? 0700 : 0750) != 0) fail();
+    if (::chmod(home.c_str(), regrouped ? 02750 : other_group ? 0700 : 0750) != 0) os::fail();
     return false;
   }
 
@@ -93,7 +89,7 @@ bool UserFolders::prepare(const std::filesystem::path& home, uid_t user) {
   const std::string for_daemon = fmt::format(",user:{}:rwx,", ::geteuid());
   if (!is_new && present->find(for_daemon) != std::string::npos) {
     // What an administrator has added stays. Another user who once had this name keeps the folder.
-    if (present->find(fmt::format(",user:{}:", user)) == std::string::npos) fail(EACCES);
+    if (present->find(fmt::format(",user:{}:", user)) == std::string::npos) os::fail(EACCES);
     return true;
   }
   const Acl acl(::acl_from_text(
@@ -102,7 +98,7 @@ bool UserFolders::prepare(const std::filesystem::path& home, uid_t user) {
           .c_str()));
   if (!acl || ::acl_set_file(home.c_str(), ACL_TYPE_ACCESS, acl.get()) != 0 ||
       ::acl_set_file(home.c_str(), ACL_TYPE_DEFAULT, acl.get()) != 0) {
-    fail();
+    os::fail();
   }
   return true;
 }

@@ -7,18 +7,14 @@
 #include <cstring>
 #include <string>
 
+#include "os/error.h"
 #include "wire/frame.h"
-#include "wire/socket.h"
 
 namespace tfeventd::wire {
 namespace {
 
 constexpr uint64_t kControlReserveBytes = kSegmentBytes;
 constexpr uint32_t kWarmSegments = 12;  // Kept by trim(), so that bursts find their pages mapped.
-
-[[noreturn]] void fail(const char* what) {
-  throw std::system_error(errno, std::generic_category(), what);
-}
 
 RingShape shape_for(const RingLimits& limits) {
   const uint64_t bytes = limits.backlog_bytes + limits.frame_bytes + kControlReserveBytes;
@@ -28,12 +24,11 @@ RingShape shape_for(const RingLimits& limits) {
 
 RingLimits within_file_size_limit(RingLimits limits) {
   rlimit allowed{};
-  if (::getrlimit(RLIMIT_FSIZE, &allowed) != 0) fail("getrlimit");
+  if (::getrlimit(RLIMIT_FSIZE, &allowed) != 0) os::fail("getrlimit");
   while (shape_for(limits).file_bytes() > allowed.rlim_cur) {
     limits = {limits.backlog_bytes / 2, limits.frame_bytes / 2, limits.runs / 2 + 1};
     if (limits.backlog_bytes < (16 << 10)) {
-      errno = EFBIG;
-      fail("the limit on file sizes (ulimit -f) leaves no room for the ring");
+      os::fail("the limit on file sizes (ulimit -f) leaves no room for the ring", EFBIG);
     }
   }
   return limits;
@@ -41,11 +36,11 @@ RingLimits within_file_size_limit(RingLimits limits) {
 
 os::Fd sealed_file(uint64_t bytes) {
   os::Fd file(::memfd_create("tfeventd-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-  if (!file) fail("memfd_create");
-  file = above_standard(std::move(file));
-  if (::ftruncate(file.get(), static_cast<off_t>(bytes)) != 0) fail("ftruncate");
+  if (!file) os::fail("memfd_create");
+  file = os::above_standard(std::move(file));
+  if (::ftruncate(file.get(), static_cast<off_t>(bytes)) != 0) os::fail("ftruncate");
   if (::fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
-    fail("sealing the ring");
+    os::fail("sealing the ring");
   }
   // For has_writer(). This kind of lock goes with the process, and no child inherits it.
   const struct flock alive{.l_type = F_WRLCK, .l_whence = SEEK_SET};
@@ -148,7 +143,7 @@ void RingWriter::describe_run(uint32_t handle, std::string_view open_message) {
   const auto put = [&](std::string_view bytes, uint64_t at) {
     const ssize_t written =
         ::pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(at));
-    if (written != static_cast<ssize_t>(bytes.size())) fail("writing the ring's run table");
+    if (written != static_cast<ssize_t>(bytes.size())) os::fail("writing the ring's run table");
   };
   const std::string_view bytes = entry;
   put(bytes.substr(0, kRunHeadBytes), shape_.run_heads_at() + (handle - 1) * kRunHeadBytes);

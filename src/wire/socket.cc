@@ -1,22 +1,22 @@
 #include "wire/socket.h"
 
-#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
-#include <system_error>
 
+#include "os/error.h"
 #include "text/quote.h"
 #include "wire/frame.h"
 
 namespace tfeventd::wire {
 namespace {
 
+// A blocking socket says EAGAIN when its time limit has passed.
 [[noreturn]] void fail(const char* call) {
-  throw std::system_error(errno == EAGAIN ? ETIMEDOUT : errno, std::generic_category(), call);
+  os::fail(call, errno == EAGAIN ? ETIMEDOUT : errno);
 }
 
 // Grows `bytes` to `size` as the data arrives. False if the peer hangs up first.
@@ -53,24 +53,16 @@ std::string no_daemon_message(std::string_view path, std::string_view cause) {
 sockaddr_un socket_address(std::string_view path) {
   sockaddr_un address{.sun_family = AF_UNIX};
   if (path.size() >= sizeof address.sun_path) {
-    throw std::system_error(ENAMETOOLONG, std::generic_category(),
-                            "a socket's path can have at most 107 bytes");
+    os::fail("a socket's path can have at most 107 bytes", ENAMETOOLONG);
   }
   path.copy(address.sun_path, path.size());
   return address;
 }
 
-Fd above_standard(Fd file) {
-  if (file.get() > STDERR_FILENO) return file;
-  Fd moved(::fcntl(file.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
-  if (!moved) fail("fcntl");
-  return moved;
-}
-
 Fd make_socket() {
   Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   if (!socket) fail("socket");
-  return above_standard(std::move(socket));
+  return os::above_standard(std::move(socket));
 }
 
 void connect(const Fd& socket, std::string_view path, std::chrono::milliseconds timeout) {

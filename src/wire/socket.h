@@ -25,10 +25,6 @@ std::string no_daemon_message(std::string_view path, std::string_view cause);
 
 sockaddr_un socket_address(std::string_view path);
 
-// The same file under a number above 2. In a job that was started with a standard descriptor
-// closed, what it prints would otherwise go into our socket or over our ring.
-Fd above_standard(Fd file);
-
 Fd make_socket();
 
 // `timeout` also bounds each later send and receive on `socket`.

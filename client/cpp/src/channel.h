@@ -25,6 +25,10 @@ struct Behaviour {
 
 void print_warning(std::string_view message);
 
+inline Error closed_error(const std::string& label) {
+  return {Error::Code::kClosed, "the writer of " + label + " is closed: open a new one"};
+}
+
 // One writer's run on one process's link.
 class Channel {
  public:

@@ -20,10 +20,7 @@ constexpr milliseconds kReplyPoll = 10ms;
 constexpr milliseconds kPatience = 2s;
 
 void check_open(const Channel& channel) {
-  if (channel.closed) {
-    throw Error(Error::Code::kClosed,
-                "the writer of " + channel.label + " is closed: open a new one");
-  }
+  if (channel.closed) throw closed_error(channel.label);
 }
 
 void throw_refusals(Channel& channel) {

@@ -74,10 +74,7 @@ std::unique_ptr<Writer::State::Binding> Writer::State::bind(const client::Endpoi
 }
 
 Writer::State::Binding& Writer::State::rebind() {
-  const auto closed = [this] {
-    return Error(Error::Code::kClosed, "the writer of " + label_ + " is closed: open a new one");
-  };
-  if (closed_.load()) throw closed();
+  if (closed_.load()) throw client::closed_error(label_);
   Binding* current = binding_.load();
   if (!current->link->inherited()) return *current;
 
@@ -94,7 +91,7 @@ Writer::State::Binding& Writer::State::rebind() {
   // A close() that came meanwhile may have seen only the old binding.
   if (closed_.load()) {
     if (!binding.let_go.exchange(true)) let_go(*binding.link, *binding.channel);
-    throw closed();
+    throw client::closed_error(label_);
   }
   return binding;
 }
