@@ -15,6 +15,7 @@ namespace {
 
 constexpr uint64_t kControlReserveBytes = kSegmentBytes;
 constexpr uint32_t kWarmSegments = 12;  // Kept by trim(), so that bursts find their pages mapped.
+constexpr uint32_t kPacedSegments = 4;  // A job that needs more is flooding.
 
 RingShape shape_for(const RingLimits& limits) {
   const uint64_t bytes = limits.backlog_bytes + limits.frame_bytes + kControlReserveBytes;
@@ -117,11 +118,15 @@ void RingWriter::take_segment() {
   const auto segment = std::find_if(segments_.begin(), segments_.end(),
                                     [](Segment state) { return state != Segment::kUsed; });
   if (segment == segments_.end()) std::abort();  // has_room() and shape_for() rule it out.
-  if (*segment == Segment::kUntouched && segment - segments_.begin() >= kWarmSegments) {
-    extra_segments_.fetch_add(1, std::memory_order_relaxed);
+  const auto index = static_cast<uint32_t>(segment - segments_.begin());
+  const bool untouched = std::exchange(*segment, Segment::kUsed) == Segment::kUntouched;
+  table_entry(next_segment_) = index;
+  if (untouched && index >= kWarmSegments) extra_segments_.fetch_add(1, std::memory_order_relaxed);
+  // In a flood, one call is cheaper than a fault for each page. An older kernel refuses it.
+  if (untouched && index >= kPacedSegments) {
+    ::madvise(address_of(next_segment_ * kSegmentBytes), kSegmentBytes, MADV_POPULATE_WRITE);
   }
-  *segment = Segment::kUsed;
-  table_entry(next_segment_++) = static_cast<uint32_t>(segment - segments_.begin());
+  ++next_segment_;
 }
 
 bool RingWriter::trim() {
