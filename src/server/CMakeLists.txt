@@ -1,4 +1,5 @@
 tfeventd_library(server
+  batch.cc
   clients.cc
   clients_report.cc
   decoder.cc
@@ -12,6 +13,7 @@ tfeventd_library(server
   metrics_endpoint.cc
   names.cc
   process.cc
+  run_messages.cc
   server.cc
   session.cc
   settings.cc)

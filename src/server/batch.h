@@ -10,7 +10,7 @@
 #include "store/records.h"
 #include "store/side_file.h"
 #include "store/store.h"
-#include "wire/ring_layout.h"
+#include "wire/ring_reader.h"
 
 namespace tfeventd::server {
 
@@ -37,6 +37,7 @@ struct Write {
   std::shared_ptr<OpenRun> run;
   uint64_t first_sequence = 0;
   store::Records records;
+  std::vector<std::shared_ptr<OpenRun>> sharers;  // Other handles of the folder with events here.
 };
 
 // A request that is carried out once all before it is in the file.
@@ -63,8 +64,19 @@ struct Batch {
   // How far an earlier daemon got with this same batch.
   std::optional<wire::Progress> inherited;
 
+  // Where the contents of the last frame lie in the stream: an event, a summary or a file's piece.
+  struct {
+    uint64_t position = 0;
+    uint64_t bytes = 0;
+  } bulk;
+
   store::QueueBudget::Ticket ticket;
+  // If set, the batch is one large frame for which the queue has no lasting room, only this much.
+  store::QueueBudget::Ticket piece_ticket;
   store::Clock::time_point submitted{};
+
+  // Frees the bulk and its room in the queue. From here on it is read from `ring` when needed.
+  void leave_in_ring(const wire::RingReader& ring);
 };
 
 }  // namespace tfeventd::server

@@ -21,10 +21,6 @@ uint64_t most_connections(const Settings& settings) {
 
 }  // namespace
 
-uint64_t open_event_files(const Settings& settings) {
-  return std::min(settings.max_open_files, open_file_limit() / 4);
-}
-
 Clients::Clients(const Settings& settings, store::Store& store, store::DiskQuota& quota,
                  Supervisor& supervisor)
     : settings_(settings),

@@ -67,7 +67,4 @@ class Clients {
   store::Clock::time_point last_refusal_logged_;
 };
 
-// The config's number, or fewer if the process may not open enough files.
-uint64_t open_event_files(const Settings& settings);
-
 }  // namespace tfeventd::server

@@ -53,6 +53,16 @@ std::string_view take_bytes(protozero::pbf_reader& reader) {
   return {view.data(), view.size()};
 }
 
+// `request` has been parsed, so it is well-formed.
+std::string_view side_file_data(std::string_view request) {
+  std::string_view data;
+  protozero::pbf_reader fields(request.data(), request.size());
+  while (fields.next(wire::side_file::kData, pbf_wire_type::length_delimited)) {
+    data = take_bytes(fields);
+  }
+  return data;
+}
+
 // Reads a varint of one or two bytes; 0 if it is longer.
 uint32_t take_short_varint(const uint8_t*& at) {
   const uint32_t first = *at++;
@@ -187,9 +197,10 @@ void Decoder::dispatch(const Envelope& request, std::string_view message,
   if (!greeted_) return greet(request);
   switch (request.kind) {
     case wire::request::kEvent:
+      note_bulk(request.body, message);
       return add_event(request, message, own_buffer);
     case wire::request::kSummary:
-      return add_summary(request);
+      return note_bulk(add_summary(request), message);
     case wire::request::kOpen:
       return add_command(Kind::kOpen, request.run, open(request.run, request.body, false));
     case wire::request::kFlush:
@@ -201,7 +212,7 @@ void Decoder::dispatch(const Envelope& request, std::string_view message,
       auto piece = side_file_piece_for(parse<pb::WriteSideFile>(request.body), settings_);
       add_command(Kind::kSideFile, request.run, run_of(request.run));
       batch_.command->piece = std::move(piece);
-      return;
+      return note_bulk(side_file_data(request.body), message);
     }
     case wire::request::kStatus:
       stop_ = true;
@@ -260,7 +271,7 @@ void Decoder::add_event(const Envelope& request, std::string_view message,
   records_of(run) = store::Records(std::move(*own_buffer), capacity, request.body);
 }
 
-void Decoder::add_summary(const Envelope& request) {
+std::string_view Decoder::add_summary(const Envelope& request) {
   using namespace wire::write_summary;
   const std::shared_ptr<OpenRun>& run = run_of(request.run);
   std::string_view summary;
@@ -298,6 +309,12 @@ void Decoder::add_summary(const Envelope& request) {
   protozero::add_varint_to_buffer(&start, summary.size());
   check_event_size(start.size() + summary.size());
   records_of(run).add(start, summary);
+  return summary;
+}
+
+void Decoder::note_bulk(std::string_view bulk, std::string_view message) {
+  const uint64_t to_end = bulk.empty() ? 0 : static_cast<uint64_t>(message.end() - bulk.begin());
+  batch_.bulk = {batch_.end - to_end, bulk.size()};
 }
 
 void Decoder::add_command(Command::Kind kind, uint32_t handle, std::shared_ptr<OpenRun> run) {
@@ -351,6 +368,9 @@ store::Records& Decoder::records_of(const std::shared_ptr<OpenRun>& run) {
     runs_in_batch_.push_back(run);
     run->pending_write =
         writes_by_place_.try_emplace(run->place, batch_.writes.size()).first->second;
+    if (*run->pending_write < batch_.writes.size()) {
+      batch_.writes[*run->pending_write].sharers.push_back(run);
+    }
   }
   if (*run->pending_write == batch_.writes.size()) {
     batch_.writes.push_back({run, batch_.end_sequence});

@@ -73,7 +73,8 @@ class Decoder {
   void dispatch(const Envelope& request, std::string_view message, store::Buffer* own_buffer);
   void greet(const Envelope& request);
   void add_event(const Envelope& request, std::string_view message, store::Buffer* own_buffer);
-  void add_summary(const Envelope& request);
+  std::string_view add_summary(const Envelope& request);  // Returns the Summary in it.
+  void note_bulk(std::string_view bulk, std::string_view message);
   void check_event_size(uint64_t bytes) const;
   void add_command(Command::Kind kind, uint32_t handle, std::shared_ptr<OpenRun> run);
   void refuse(uint32_t handle, const Refused& refused);

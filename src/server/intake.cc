@@ -11,7 +11,7 @@ namespace {
 // Small enough to stay in the cache from the copy to the write.
 constexpr uint64_t kBatchBytes = 256 << 10;
 
-// What a lane may hold beyond two batches. A ring keeps its client's backlog; a socket cannot.
+// What a lane may hold beyond three batches. A ring keeps its client's backlog; a socket cannot.
 constexpr uint64_t kRingLaneBytes = 1 << 20;
 constexpr uint64_t kSocketLaneBytes = 4 << 20;
 
@@ -35,7 +35,7 @@ Intake::Next Intake::turn() {
   const Batch& batch = decoder_.batch();
   const uint64_t gathered = batch.end - batch.begin;
   // A batch for very many runs takes all that is there, since each costs a file's opening.
-  const bool wide = batch.writes.size() > settings_.max_open_files;
+  const bool wide = batch.writes.size() > open_files_;
   const uint64_t enough = wide ? RingSource::kScratchBytes - kBatchBytes : kBatchBytes / 2;
   if (decoder_.must_submit() || next == Next::kEnd || gathered >= enough ||
       (gathered > 0 && !(wide && next == Next::kTurn) && !lane_.notify_unless_below(2))) {
@@ -47,7 +47,7 @@ Intake::Next Intake::turn() {
 Intake::Next Intake::read() {
   if (large_) return read_large();
   const Lane::Load load = lane_.load();
-  if (load.batches >= 2 && load.bytes >= (ring_ != nullptr ? kRingLaneBytes : kSocketLaneBytes)) {
+  if (load.batches >= 3 && load.bytes >= (ring_ != nullptr ? kRingLaneBytes : kSocketLaneBytes)) {
     return lane_.notify_unless_below(load.batches) ? Next::kLane : Next::kTurn;
   }
 
@@ -76,10 +76,24 @@ Intake::Next Intake::read() {
     submit();
     return Next::kTurn;
   }
-  batch.ticket = budget_.admit_large(*size, lane_is_empty);
+  admit_large(batch, *size, lane_is_empty);
   if (!batch.ticket) return lane_.notify_unless_below(1) ? Next::kLane : Next::kQueue;
   large_ = {store::make_buffer(*size + 2 * Decoder::kMarginBytes), *size, 0, store::Clock::now()};
   return read_large();
+}
+
+void Intake::admit_large(Batch& batch, uint64_t frame_bytes, bool lane_is_empty) {
+  using store::QueueBudget;
+  batch.ticket = budget_.admit_large(frame_bytes, lane_is_empty);
+  if (batch.ticket || !lane_is_empty) return;
+  if (ring_ == nullptr) {
+    batch.ticket = budget_.admit_alone(frame_bytes);
+    return;
+  }
+  auto piece = budget_.admit_small(std::min(frame_bytes, QueueBudget::kLargestSmallBytes), true);
+  if (!piece) piece = budget_.admit_small(QueueBudget::kReservedBatchBytes, true);
+  if (piece) batch.ticket = budget_.admit_passing(frame_bytes);
+  if (batch.ticket) batch.piece_ticket = std::move(piece);
 }
 
 Intake::Next Intake::read_small(FrameSource& source, uint64_t first_frame_bytes,
@@ -100,6 +114,7 @@ Intake::Next Intake::read_small(FrameSource& source, uint64_t first_frame_bytes,
       return Next::kTurn;
     }
     ticket = budget_.admit_large(window, lane_is_empty);
+    if (!ticket && lane_is_empty) ticket = budget_.admit_alone(window);
   } else {
     ticket = budget_.admit_small(window, lane_is_empty);
     if (!ticket) {
@@ -138,6 +153,10 @@ Intake::Next Intake::read_large() {
     LargeFrame whole = *std::exchange(large_, std::nullopt);
     decoder_.decode_large(std::move(whole.buffer), whole.size);
     decoder_.batch().ticket.resize(decoder_.batch_memory());
+    // It is in this core's cache, and in a flood of such frames the lane is the busier thread.
+    if (whole.size <= kLargeFrameTurnBytes) {
+      for (Write& write : decoder_.batch().writes) write.records.seal();
+    }
   }
   return Next::kTurn;
 }

@@ -3,6 +3,7 @@
 #include "server/decoder.h"
 #include "server/frame_source.h"
 #include "server/lane.h"
+#include "server/process.h"
 
 namespace tfeventd::server {
 
@@ -43,12 +44,14 @@ class Intake {
 
   Next read();
   Next read_small(FrameSource& source, uint64_t first_frame_bytes, bool lane_is_empty);
+  void admit_large(Batch& batch, uint64_t frame_bytes, bool lane_is_empty);
   Next read_large();
   Next refuse_long(uint64_t frame_bytes);
   Next incomplete(uint64_t arrived, uint64_t expected);
   void submit();
 
   const Settings& settings_;
+  const uint64_t open_files_ = open_event_files(settings_);
   store::QueueBudget& budget_;
   Decoder& decoder_;
   Lane& lane_;

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "server/run_messages.h"
 #include "store/file_name.h"
 #include "text/quote.h"
 
@@ -12,46 +13,6 @@ using namespace std::chrono_literals;
 using store::Clock;
 
 constexpr std::chrono::milliseconds kNeverSlow = 0ms;
-
-// Whether an error says that a name cannot be used, and not that the disk is unwell.
-bool is_about_the_name(std::error_code cause) {
-  const int error = cause.value();
-  return error == EXDEV || error == ENOTDIR || error == EISDIR || error == ELOOP ||
-         error == ENAMETOOLONG || error == EILSEQ || error == EINVAL;
-}
-
-bool is_denial(std::error_code cause) {
-  const int error = cause.value();
-  return error == EACCES || error == EPERM || error == EROFS || error == ENOENT;
-}
-
-std::string in_words(std::error_code cause) {
-  if (cause.value() == EXDEV) return "a symbolic link in its path leaves the log directory";
-  return cause.message();
-}
-
-std::string place_of(const OpenRun& run) {
-  if (run.lease) return text::quote(run.lease->run().folder().path().native());
-  return (run.spec.folder.user ? "your folder in " : "") +
-         text::quote(
-             (run.spec.folder.user ? run.spec.folder.root : run.spec.folder.path()).native());
-}
-
-Refused cannot_write(const OpenRun& run, const std::string& what, std::error_code cause) {
-  return Refused(fmt::format("{} cannot be written in {}: {}; fix that or use another name", what,
-                             place_of(run), in_words(cause)),
-                 is_denial(cause) ? pb::Refusal::DENIED : pb::Refusal::INVALID);
-}
-
-std::string label(const OpenRun& run) {
-  return "run " + text::quote(run.spec.name);
-}
-
-std::string held_up_message(const OpenRun& run, const std::string& cause) {
-  return fmt::format(
-      "{} is held up: {} (in {}). Its events are kept, and written once that is fixed", label(run),
-      cause, place_of(run));
-}
 
 [[noreturn]] void refuse_run(OpenRun& run, std::error_code cause) {
   run.refusal = cannot_write(run, label(run), cause);
@@ -149,6 +110,7 @@ void Lane::work() {
 }
 
 void Lane::process(Batch& batch) {
+  if (batch.piece_ticket) batch.leave_in_ring(*ring_);
   Journal journal(*this, batch);
   for (Write& entry : batch.writes) write(entry, batch, journal);
   if (batch.command) {
@@ -162,25 +124,33 @@ void Lane::process(Batch& batch) {
 }
 
 void Lane::write(Write& write, const Batch& batch, Journal& journal) {
-  OpenRun& run = *write.run;
+  const uint32_t handle = write.run->handle;
+  // One handle's refusal may be older than another's opening.
+  OpenRun* usable = write.run.get();
+  for (const auto& sharer : write.sharers) {
+    if (usable->refusal) usable = sharer.get();
+  }
+  OpenRun& run = *usable;
   write.records.seal();
   store::Slice records(std::make_shared<const store::Records>(std::move(write.records)));
   const wire::Progress* inherited = batch.inherited ? &*batch.inherited : nullptr;
-  if (inherited != nullptr && run.handle < inherited->run) return journal.count_off(records.count);
+  if (inherited != nullptr && handle < inherited->run) return journal.count_off(records.count);
 
+  const auto give_up = [&](const Refused& why) {
+    journal.count_off(records.count);
+    const auto message = fmt::format("{} events were not stored: {}", records.count, why.what());
+    send(reply_to(write.first_sequence, run.handle, Refused(message, why.code)));
+  };
   try {
     take_lease(run);
   } catch (const Refused& refused) {
-    journal.count_off(records.count);
-    const auto message =
-        fmt::format("{} events were not stored: {}", records.count, refused.what());
-    return send(reply_to(write.first_sequence, run.handle, Refused(message, refused.code)));
+    return give_up(refused);
   }
 
   if (!std::exchange(run.has_written, true)) let_predecessors_finish(run);
 
   uint64_t done = 0;
-  if (inherited != nullptr && run.handle == inherited->run) {
+  if (inherited != nullptr && handle == inherited->run) {
     done = std::min(inherited->events_done, records.count);
     const std::string file = inherited->file.data();
     if (inherited->bytes > 0 && file.starts_with(store::kEventFilePrefix) &&
@@ -188,7 +158,7 @@ void Lane::write(Write& write, const Batch& batch, Journal& journal) {
       persist(run, kNeverSlow, [&] {
         done += store::count_records(store_.context().disk, run.lease->run().folder(), file,
                                      inherited->offset,
-                                     std::min<uint64_t>(inherited->bytes, records.bytes.size()));
+                                     std::min<uint64_t>(inherited->bytes, records.size()));
       });
     }
     const store::Slice written = records.front(UINT64_MAX, done);
@@ -197,9 +167,15 @@ void Lane::write(Write& write, const Batch& batch, Journal& journal) {
     journal.count_off(done);
   }
 
-  journal.begin_run(run.handle, done);
-  const std::chrono::milliseconds slow_after = 100ms + 10ms * (records.bytes.size() >> 20);
-  persist(run, slow_after, [&] { run.lease->run().append(records, journal); });
+  journal.begin_run(handle, done);
+  const std::chrono::milliseconds slow_after = 100ms + 10ms * (records.size() >> 20);
+  persist(run, slow_after, [&] {
+    try {
+      run.lease->run().append(records, journal);
+    } catch (const store::Borrowed::Changed& changed) {
+      give_up(Refused(changed.what()));
+    }
+  });
 }
 
 void Lane::carry_out(const Command& command, uint64_t sequence) {
@@ -233,6 +209,8 @@ void Lane::carry_out(const Command& command, uint64_t sequence) {
       return persist(*run, kNeverSlow, [&] {
         try {
           store::write_side_file(store_.context().disk, run->lease->run().folder(), command.piece);
+        } catch (const store::Borrowed::Changed& changed) {
+          throw Refused(changed.what());
         } catch (const std::system_error& error) {
           const std::string what = "side file " + text::quote(command.piece.name);
           if (error.code().value() == ENODATA) throw Refused(what + " lacks its earlier pieces");
@@ -394,10 +372,8 @@ Lane::Report Lane::report() {
   if (load_.batches > 0) report.lag = Clock::now() - oldest_submitted_;
   if (current_run_ == nullptr) return report;
   report.run = current_run_->spec.name;
-  report.held_up = failure_;
-  if (const auto waited = Clock::now() - began_; failure_.empty() && waited >= 1s) {
-    report.held_up = fmt::format("the file system has not answered for {} s", waited / 1s);
-  }
+  report.held_up = failure_.empty() ? store::describe_stall(began_) : failure_;
+
   return report;
 }
 

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <csignal>
 
 namespace tfeventd::server {
@@ -36,6 +37,10 @@ void tune_process() {
 uint64_t open_file_limit() {
   rlimit files{};
   return ::getrlimit(RLIMIT_NOFILE, &files) == 0 ? files.rlim_cur : 1024;
+}
+
+uint64_t open_event_files(const Settings& settings) {
+  return std::min(settings.max_open_files, open_file_limit() / 4);
 }
 
 void release_free_memory() {

@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -79,8 +80,15 @@ class Disk {
   virtual void remove(const Folder& folder, const std::string& name) = 0;
 };
 
-inline void write_all(File& file, uint64_t offset, std::string_view bytes) {
-  for (size_t done = 0; done < bytes.size();) done += file.write(offset + done, bytes.substr(done));
+// A function that writes all of its argument, each time after the last, from `offset` on.
+inline std::function<void(std::string_view)> appending_to(File& file, uint64_t offset) {
+  return [&file, offset](std::string_view bytes) mutable {
+    while (!bytes.empty()) {
+      const size_t written = file.write(offset, bytes);
+      offset += written;
+      bytes.remove_prefix(written);
+    }
+  };
 }
 
 }  // namespace tfeventd::store

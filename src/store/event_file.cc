@@ -78,10 +78,11 @@ void EventFile::append(const Slice& records, Slice& arrived) {
   const auto count_arrivals = [&] {
     arrived = records.front(status_.size - start);
     has_events_ = has_events_ || arrived.count > 0;
+    torn_ = status_.size != start && arrived.count < records.count;
   };
   try {
-    write(records.bytes);
-  } catch (const std::system_error&) {
+    records.for_each_piece([this](std::string_view piece) { write(piece); });
+  } catch (...) {
     count_arrivals();
     throw;
   }

@@ -6,10 +6,10 @@
 
 namespace tfeventd::store {
 
-// Decides what may enter the queue, which is the batches that wait in all clients' lanes. A quarter
-// of its capacity is for small batches and half for large frames; the last quarter is Retention's.
-// Bulk traffic gets only half of the first share, so stalled runs leave room for a client with
-// nothing queued. The socket thread admits; any thread may let go of a ticket.
+// Decides what may enter the queue, which is the batches that wait in all clients' lanes. Small
+// batches and large frames get a quarter of its capacity each, and that half is all that a stalled
+// disk can hold on to. A quarter is for large frames while they are checked, and the last is
+// Retention's. The socket thread admits; any thread may let go of a ticket.
 class QueueBudget {
   struct Pool {
     uint64_t held() const { return bytes.load(std::memory_order_relaxed); }
@@ -26,6 +26,7 @@ class QueueBudget {
  public:
   // The most that a client with nothing queued gets from the reserve.
   static constexpr uint64_t kReservedBatchBytes = 32 << 10;
+  static constexpr uint64_t kLargestSmallBytes = 1 << 20;
 
   // Bytes that are counted until it is destroyed.
   class Ticket {
@@ -58,35 +59,54 @@ class QueueBudget {
     uint64_t bytes_ = 0;
   };
 
-  explicit QueueBudget(uint64_t capacity) : small_{capacity / 4}, large_{capacity / 2} {}
+  explicit QueueBudget(uint64_t capacity)
+      : small_{capacity / 4}, large_{capacity / 4}, passing_{capacity / 4}, alone_{0} {}
 
   // One user's part of `whole`: half of it at the most. A user who holds nothing always gets one
   // batch and one large frame in, so that no one's stalled runs can shut another user out.
   explicit QueueBudget(QueueBudget* whole)
       : small_{whole->small_.capacity / 2, &whole->small_},
-        large_{whole->large_.capacity / 2, &whole->large_} {}
+        large_{whole->large_.capacity / 2, &whole->large_},
+        passing_{whole->passing_.capacity / 2, &whole->passing_},
+        alone_{0, &whole->alone_} {}
 
-  // For a batch of small frames, or one frame of up to 1 MiB. Empty if there is no room.
+  // All of these give an empty ticket if there is no room. Half of a share is reserved for clients
+  // whose lane is empty.
+
+  // For a batch of small frames, or one frame of up to 1 MiB.
   Ticket admit_small(uint64_t bytes, bool lane_is_empty) {
     const bool reserved = lane_is_empty && bytes <= kReservedBatchBytes;
     const bool first = reserved && small_.held() == 0;
-    if (bytes > (1 << 20) || !(first || small_.fits(bytes, reserved))) return {};
-    return {small_, bytes};
+    return ticket_if(bytes <= kLargestSmallBytes && (first || small_.fits(bytes, reserved)), small_,
+                     bytes);
   }
 
-  // For one frame. A frame larger than the share goes in alone.
+  // For one frame.
   Ticket admit_large(uint64_t bytes, bool lane_is_empty) {
     if (Ticket ticket = admit_small(bytes, lane_is_empty)) return ticket;
-    const bool first = lane_is_empty && large_.held() == 0;
-    if (!first && !large_.fits(bytes, lane_is_empty)) return {};
-    return {large_, bytes};
+    return ticket_if(large_.fits(bytes, lane_is_empty), large_, bytes);
   }
 
-  uint64_t used() const { return small_.held() + large_.held(); }
+  // For a frame that admit_large() refused, and that leaves memory before any disk call. One that
+  // is larger than the share goes alone.
+  Ticket admit_passing(uint64_t bytes) {
+    return ticket_if(passing_.held() == 0 || passing_.fits(bytes, true), passing_, bytes);
+  }
+
+  // For a frame that admit_large() refused, and that must stay: one at a time, beyond the shares.
+  Ticket admit_alone(uint64_t bytes) { return ticket_if(alone_.held() == 0, alone_, bytes); }
+
+  uint64_t used() const { return small_.held() + large_.held() + passing_.held() + alone_.held(); }
 
  private:
+  static Ticket ticket_if(bool room, Pool& pool, uint64_t bytes) {
+    return room ? Ticket(pool, bytes) : Ticket();
+  }
+
   Pool small_;
   Pool large_;
+  Pool passing_;
+  Pool alone_;
 };
 
 }  // namespace tfeventd::store

@@ -23,16 +23,42 @@ void Records::grow(size_t bytes) {
   capacity_ = capacity;
 }
 
+void Records::let_go(size_t bytes, size_t piece_bytes, Borrowed::Source source) {
+  seal();
+  const std::string_view whole = this->bytes();
+  const size_t kept = whole.size() - bytes - record::kFooterBytes;
+  borrowed_ = std::make_unique<Borrowed>(whole.substr(kept, bytes), piece_bytes, std::move(source));
+  Buffer rest = make_buffer(kept + record::kFooterBytes);
+  whole.copy(rest.get(), kept);
+  whole.copy(rest.get() + kept, record::kFooterBytes, kept + bytes);
+  buffer_ = std::move(rest);
+  begin_ = 0;
+  capacity_ = end_ = kept + record::kFooterBytes;
+}
+
+uint64_t Slice::size() const {
+  return bytes.size() + (count > 0 && owner->borrowed() ? owner->borrowed()->size() : 0);
+}
+
+void Slice::for_each_piece(const PieceSink& sink) const {
+  if (count == 0) return;
+  if (owner->borrowed() == nullptr) return sink(bytes);
+  const size_t footer = bytes.size() - record::kFooterBytes;
+  sink(bytes.substr(0, footer));
+  owner->borrowed()->for_each_piece(sink);
+  sink(bytes.substr(footer));
+}
+
 Slice Slice::front(uint64_t max_bytes, uint64_t max_count) const {
   Slice front = *this;
-  if (bytes.size() <= max_bytes && count <= max_count) return front;
-  size_t size = 0;
+  if (size() <= max_bytes && count <= max_count) return front;
+  size_t taken = 0;
   for (front.count = 0; front.count < std::min(count, max_count); ++front.count) {
-    const uint64_t next = size + record::length_at(&bytes[size]) + record::kOverheadBytes;
+    const uint64_t next = taken + record::length_at(&bytes[taken]) + record::kOverheadBytes;
     if (next > max_bytes) break;
-    size = next;
+    taken = next;
   }
-  front.bytes = bytes.substr(0, size);
+  front.bytes = bytes.substr(0, taken);
   return front;
 }
 

@@ -4,8 +4,10 @@
 #include <cstring>
 #include <memory>
 #include <string_view>
+#include <utility>
 
 #include "record/record.h"
+#include "store/borrowed.h"
 
 namespace tfeventd::store {
 
@@ -41,19 +43,28 @@ class Records {
   // Makes room for `bytes` more.
   void grow(size_t bytes);
 
-  // Fills in the checksums.
-  void seal() { record::seal({buffer_.get() + begin_, end_ - begin_}); }
+  // Fills in the checksums, unless that is done. Nothing may be added afterwards.
+  void seal() {
+    if (!std::exchange(sealed_, true)) record::seal({buffer_.get() + begin_, end_ - begin_});
+  }
 
+  // For a single record: seals it, and frees the last `bytes` of its event, which `source` has.
+  void let_go(size_t bytes, size_t piece_bytes, Borrowed::Source source);
+
+  // What is in memory. Borrowed bytes belong before the footer.
   std::string_view bytes() const { return {buffer_.get() + begin_, end_ - begin_}; }
+  const Borrowed* borrowed() const { return borrowed_.get(); }
   uint64_t count() const { return count_; }
   size_t memory_bytes() const { return capacity_; }
 
  private:
   Buffer buffer_;
+  std::unique_ptr<Borrowed> borrowed_;
   size_t capacity_ = 0;
   size_t begin_ = 0;
   size_t end_ = 0;
   uint64_t count_ = 0;
+  bool sealed_ = false;
 };
 
 // Consecutive whole records, with a share in the memory that holds them.
@@ -66,8 +77,12 @@ struct Slice {
   Slice front(uint64_t max_bytes, uint64_t max_count = UINT64_MAX) const;
   void drop_front(const Slice& front);
 
+  // As they will be in the file.
+  uint64_t size() const;
+  void for_each_piece(const PieceSink& sink) const;
+
   std::shared_ptr<const Records> owner;
-  std::string_view bytes;
+  std::string_view bytes;  // Those in memory.
   uint64_t count = 0;
 };
 

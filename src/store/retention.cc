@@ -17,7 +17,7 @@ uint64_t cost(const Slice& slice) {
 Retention::Key Retention::keep(Slice records) {
   std::map<Key, Slice> pushed_out;  // Freed after the lock.
   const std::lock_guard lock(mutex_);
-  if (cost(records) > capacity_) return ++last_key_;
+  if (records.owner->borrowed() != nullptr || cost(records) > capacity_) return ++last_key_;
   used_ += cost(records);
   kept_.emplace_hint(kept_.end(), ++last_key_, std::move(records));
   while (used_ > capacity_ && !kept_.empty()) {

@@ -16,7 +16,7 @@ class Retention {
 
   explicit Retention(uint64_t capacity) : capacity_(capacity) {}
 
-  // May push out the oldest, or these themselves.
+  // May push out the oldest, or these themselves. Borrowed bytes cannot be kept.
   Key keep(Slice records);
   bool holds(Key key);
   void forget(Key key);

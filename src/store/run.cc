@@ -84,6 +84,15 @@ void Run::attempt(const std::function<void()>& work) {
   health_.begin_call();
   made_file_ = false;
   std::error_code failure;
+  bool changed = false;
+  const auto back_out = [this](bool leave) {
+    try {
+      if (leave) leave_file();
+      close_file();
+    } catch (const LateFailure& late) {
+      lose_unsynced(late.code());
+    }
+  };
   try {
     if (!to_repeat_.empty()) write_again();
     work();
@@ -93,16 +102,15 @@ void Run::attempt(const std::function<void()>& work) {
     lose_unsynced(failure);
   } catch (const std::system_error& error) {
     failure = error.code();
-    try {
-      // A file with no event and no torn record is as good as a new one, and spares an empty file.
-      if (file_ && (file_->has_events() || file_->torn())) leave_file();
-      close_file();
-    } catch (const LateFailure& late) {
-      lose_unsynced(late.code());
-    }
+    // A file with no event and no torn record is as good as a new one, and spares an empty file.
+    back_out(file_ && (file_->has_events() || file_->torn()));
+  } catch (const Borrowed::Changed&) {
+    changed = true;
+    back_out(file_ && file_->torn());
   }
   health_.end_call();
   publish_state();
+  if (changed) throw Borrowed::Changed();
   if (failure) throw health_.fail(failure, made_file_ && !file_);
   health_.succeed();
 }
@@ -149,11 +157,11 @@ void Run::probe(const Slice& next) {
   try {
     const auto scratch = disk.open(spec_.folder, name, Disk::Mode::kCreate);
     scratch->status();
-    const std::string version_room(64, '\0');
-    write_all(*scratch, 0, version_room);
-    write_all(*scratch, version_room.size(), next.front(UINT64_MAX, 1).bytes);
+    const PieceSink append = appending_to(*scratch, 0);
+    append(std::string(64, '\0'));  // For the version record.
+    next.front(UINT64_MAX, 1).for_each_piece(append);
     scratch->sync();
-  } catch (const std::system_error&) {
+  } catch (...) {
     disk.remove(spec_.folder, name);
     throw;
   }
@@ -170,17 +178,17 @@ void Run::write_some(Slice& records, WriteJournal& journal) {
     if (arrived.count == 0) return;
     records.drop_front(arrived);
     context_.events.fetch_add(arrived.count, std::memory_order_relaxed);
-    context_.bytes.fetch_add(arrived.bytes.size(), std::memory_order_relaxed);
+    context_.bytes.fetch_add(arrived.size(), std::memory_order_relaxed);
     unsynced_.add_file(file_->name(), file_->descriptor(), false);
     unsynced_.add_records(arrived);
     const std::lock_guard lock(state_mutex_);
     status_.events += arrived.count;
-    status_.bytes += arrived.bytes.size();
+    status_.bytes += arrived.size();
   };
-  journal.before_write(file_->name(), file_->size(), some.bytes.size());
+  journal.before_write(file_->name(), file_->size(), some.size());
   try {
     file_->append(some, arrived);
-  } catch (const std::system_error&) {
+  } catch (...) {
     account();
     throw;
   }

@@ -72,7 +72,8 @@ class Run {
   // Adds the files that an earlier daemon on this host may have left unsynced to the next sync.
   void adopt_earlier_files();
 
-  // Takes what it has written off the front of `records`, also when it throws.
+  // Takes what it has written off the front of `records`, also when it throws. Borrowed::Changed
+  // is no fault of the disk, and holds up no one.
   void append(Slice& records, WriteJournal& journal);
 
   // Makes all that was appended survive a power cut. Appends go on meanwhile.

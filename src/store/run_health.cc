@@ -9,6 +9,11 @@ namespace tfeventd::store {
 
 using namespace std::chrono_literals;
 
+std::string describe_stall(Clock::time_point call_began) {
+  const auto waited = Clock::now() - call_began;
+  return waited < 1s ? "" : fmt::format("the file system has not answered for {} s", waited / 1s);
+}
+
 Held RunHealth::fail(std::error_code cause, bool wasted_file) {
   const std::lock_guard lock(mutex_);
   if (std::find(logged_.begin(), logged_.end(), cause) == logged_.end()) {
@@ -52,16 +57,13 @@ void RunHealth::begin_call() {
 
 void RunHealth::end_call() {
   const std::lock_guard lock(mutex_);
-  call_began_ = {};
+  call_began_.reset();
 }
 
 std::string RunHealth::held_up() {
   const std::lock_guard lock(mutex_);
-  const auto waited = Clock::now() - call_began_;
-  if (call_began_ != Clock::time_point() && waited >= 1s) {
-    return fmt::format("the file system has not answered for {} s", waited / 1s);
-  }
-  return cause_ ? cause_.message() : "";
+  const std::string stall = call_began_ ? describe_stall(*call_began_) : "";
+  return stall.empty() && cause_ ? cause_.message() : stall;
 }
 
 void RunHealth::warn(const std::string& what, uint64_t events_at_risk) {

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <mutex>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <system_error>
@@ -20,6 +21,9 @@ class Held : public std::runtime_error {
   std::error_code cause;
   Clock::time_point retry_at;
 };
+
+// Empty until a disk call has taken long enough to count as stalled.
+std::string describe_stall(Clock::time_point call_began);
 
 // What is wrong with a run, when to try again, and what its jobs should be told. It logs each cause
 // once. For any thread; it never waits for the disk.
@@ -61,7 +65,7 @@ class RunHealth {
   int failures_ = 0;
   int wasted_files_ = 0;
   Clock::time_point retry_at_;
-  Clock::time_point call_began_;
+  std::optional<Clock::time_point> call_began_;
   std::vector<std::string> latest_warnings_;
   Cursor total_;
 };

@@ -45,21 +45,23 @@ std::string read_small_file(Disk& disk, const Folder& folder, const std::string&
   return text;
 }
 
-void write_piece(Disk& disk, const Folder& folder, const SideFilePiece& piece,
-                 std::string_view data, uint64_t offset, bool last) {
+void write_piece(Disk& disk, const Folder& folder, const SideFilePiece& piece) {
+  const uint64_t offset = piece.offset;
+  const uint64_t end = offset + (piece.borrowed ? piece.borrowed->size() : piece.data.size());
   const std::string partial = fmt::format(".tfeventd-partial.{:016x}", piece.transfer);
   if (offset == 0) disk.remove(folder, partial);
   auto file = disk.open(folder, partial, offset == 0 ? Disk::Mode::kCreate : Disk::Mode::kWrite);
   if (!file) {
     const auto finished = disk.status(folder, piece.name);
-    if (!last || !finished || finished->size != offset + data.size()) os::fail(ENODATA);
+    if (!piece.last || !finished || finished->size != end) os::fail(ENODATA);
     return disk.sync_folder(folder);
   }
   if (file->status().size < offset) os::fail(ENODATA);
-  write_all(*file, offset, data);
+  const PieceSink append = appending_to(*file, offset);
+  piece.borrowed ? piece.borrowed->for_each_piece(append) : append(piece.data);
   // Each piece is synced while the client still holds it, since a failure may show only now.
   file->sync();
-  if (!last) return;
+  if (!piece.last) return;
   disk.rename(folder, partial, piece.name);
   disk.sync_folder(folder);
 }
@@ -69,14 +71,15 @@ void write_piece(Disk& disk, const Folder& folder, const SideFilePiece& piece,
 void write_side_file(Disk& disk, const Folder& run, const SideFilePiece& piece) {
   Folder folder = run;
   folder.relative = (std::filesystem::path(run.relative) / piece.folder).string();
-  if (!piece.append_once) {
-    return write_piece(disk, folder, piece, piece.data, piece.offset, piece.last);
-  }
+  if (!piece.append_once) return write_piece(disk, folder, piece);
   const PathLock lock(folder.path() / piece.name);
   std::string text = read_small_file(disk, folder, piece.name);
   // An earlier attempt may have failed between its rename and this sync.
   if (text.find(piece.data) != std::string::npos) return disk.sync_folder(folder);
-  write_piece(disk, folder, piece, text.append(piece.data), 0, true);
+  text += piece.data;
+  write_piece(
+      disk, folder,
+      {.name = piece.name, .data = std::move(text), .transfer = piece.transfer, .last = true});
 }
 
 }  // namespace tfeventd::store

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
+#include "store/borrowed.h"
 #include "store/disk.h"
 
 namespace tfeventd::store {
@@ -16,6 +18,7 @@ struct SideFilePiece {
   uint64_t transfer = 0;
   bool last = false;
   bool append_once = false;
+  std::optional<Borrowed> borrowed{};  // In place of `data`.
 };
 
 // Pieces gather under a hidden name, which the last one renames. Writing a piece a second time, as

@@ -148,25 +148,29 @@ TEST(QueueBudget, StalledClientsHoldAtMostHalfAndLeaveRoomForAFreshOne) {
     std::vector<store::QueueBudget::Ticket> held;
     while (auto ticket = budget.admit_small(32 << 10, false)) held.push_back(std::move(ticket));
     while (auto ticket = budget.admit_large(2 << 20, false)) held.push_back(std::move(ticket));
-    EXPECT_GT(budget.used(), kCapacity / 4);
-    EXPECT_LE(budget.used(), kCapacity / 2);
+    EXPECT_EQ(budget.used(), kCapacity / 4);
     EXPECT_TRUE(budget.admit_small(32 << 10, true));
     EXPECT_TRUE(budget.admit_large(8 << 20, true));
 
     while (auto ticket = budget.admit_small(32 << 10, true)) held.push_back(std::move(ticket));
     while (auto ticket = budget.admit_large(2 << 20, true)) held.push_back(std::move(ticket));
-    EXPECT_LE(budget.used(), kCapacity * 3 / 4);
+    EXPECT_EQ(budget.used(), kCapacity / 2);
+    EXPECT_TRUE(budget.admit_passing(2 * kCapacity));
   }
   EXPECT_EQ(budget.used(), 0U);
 }
 
 TEST(QueueBudget, AFrameLargerThanItsShareGoesInAlone) {
-  store::QueueBudget budget(kCapacity);
-  EXPECT_FALSE(budget.admit_large(2 * kCapacity, false));
-  const auto first = budget.admit_large(2 * kCapacity, true);
-  EXPECT_TRUE(first);
-  EXPECT_FALSE(budget.admit_large(2 << 20, true));
-  EXPECT_TRUE(budget.admit_small(1024, true));
+  using store::QueueBudget;
+  for (const auto admit : {&QueueBudget::admit_passing, &QueueBudget::admit_alone}) {
+    QueueBudget budget(kCapacity);
+    EXPECT_FALSE(budget.admit_large(2 * kCapacity, true));
+    const auto first = (budget.*admit)(2 * kCapacity);
+    EXPECT_TRUE(first);
+    EXPECT_FALSE((budget.*admit)(2 << 20));
+    EXPECT_TRUE(budget.admit_large(2 << 20, true));
+    EXPECT_TRUE(budget.admit_small(1024, true));
+  }
 }
 
 }  // namespace

@@ -138,6 +138,25 @@ TEST(FailingDisk, AFailureAtAnyCallOfAReplayRepeatsNothing) {
   EXPECT_TRUE(failed.contains(Op::kRead));
 }
 
+TEST(FailingDisk, AFailureAtAnyPieceOfAnEventThatWaitsInTheRingRepeatsNothing) {
+  server::Settings settings = Rig::settings();
+  settings.queue_bytes = 1 << 20;
+  int writes = 1;
+  for (int failing = 0; failing < writes; ++failing) {
+    FaultDisk disk;
+    Rig rig(disk, settings);
+    Writer writer = rig.writer("run");
+    writes = 0;
+    disk.set_hook(
+        [&](Call& call) { return call.op == Op::kWrite && writes++ == failing ? ENOSPC : 0; });
+    log_large(writer, 0, 300 << 10);
+    log_steps(writer, 1, 3);
+    writer.close();
+    EXPECT_EQ(steps_of(disk.contents(), "run"), steps_below(3)) << "write " << failing;
+  }
+  EXPECT_GT(writes, 10);
+}
+
 TEST(FailingDisk, WritesOfOneByteLoseNothing) {
   FaultDisk disk;
   disk.set_hook([](Call& call) {

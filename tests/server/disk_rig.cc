@@ -3,6 +3,9 @@
 #include <spdlog/sinks/base_sink.h>
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+#include <random>
+
 #include "record/record_reader.h"
 
 namespace tfeventd::test {
@@ -102,6 +105,19 @@ void log_steps(Writer& writer, int64_t first, int64_t end) {
   for (int64_t step = first; step < end; ++step) {
     writer.scalar("loss", static_cast<double>(step), step);
   }
+}
+
+std::string noise(size_t bytes) {
+  std::string all(bytes, '\0');
+  std::ranges::generate(all, [random = std::minstd_rand(1)]() mutable { return random(); });
+  return all;
+}
+
+void log_large(Writer& writer, int64_t step, size_t bytes) {
+  pb::Event event;
+  event.set_step(step);
+  event.set_graph_def(noise(bytes));
+  writer.event(event.SerializeAsString());
 }
 
 FaultDisk::Contents files_of(const FaultDisk::Contents& disk, const std::string& run) {

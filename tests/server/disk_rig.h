@@ -73,6 +73,11 @@ class Rig {
 // Logs a scalar for each step from `first` up to `end`.
 void log_steps(Writer& writer, int64_t first, int64_t end);
 
+std::string noise(size_t bytes);
+
+// Logs an event with about that many bytes of noise.
+void log_large(Writer& writer, int64_t step, size_t bytes);
+
 // The event files of a run under Rig::settings().logdir.
 FaultDisk::Contents files_of(const FaultDisk::Contents& disk, const std::string& run);
 

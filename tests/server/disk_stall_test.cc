@@ -7,6 +7,7 @@
 
 #include "server/disk_rig.h"
 #include "store/posix_disk.h"
+#include "support/ring_view.h"
 
 namespace tfeventd::test {
 namespace {
@@ -74,6 +75,65 @@ TEST_F(StalledDisk, ManyStalledProcessesLeaveRoomInASmallQueue) {
   EXPECT_EQ(steps_of(disk.contents(), "other"), steps_below(20'000));
   EXPECT_LE(rig.status().queue_bytes(), settings.queue_bytes / 2);
   gate.open();
+}
+
+TEST_F(StalledDisk, StalledLargeEventsHoldHalfTheQueueAtMostAndHoldUpNoOthers) {
+  server::Settings settings = Rig::settings();
+  settings.queue_bytes = 4 << 20;
+  Rig rig(disk, settings);
+  const std::vector<size_t> sizes{100 << 10, 900 << 10, 900 << 10, 2 << 20, 5 << 20};
+  std::vector<Writer> stalled;
+  for (int i = 1; i <= 10; ++i) stalled.push_back(rig.writer("stalled" + std::to_string(i), {}, i));
+  std::atomic<size_t> hanging = 0;
+  disk.set_hook([&](FaultDisk::Call& call) {
+    if (call.op == Op::kWrite && call.path.starts_with("/logs/stalled")) {
+      ++hanging;
+      gate.pass();
+    }
+    return 0;
+  });
+  for (size_t i = 0; i < stalled.size(); ++i) {
+    for (int64_t step = 0; step < 2; ++step) log_large(stalled[i], step, sizes[i % sizes.size()]);
+  }
+  wait_until("all to stall", [&] { return hanging == stalled.size(); });
+
+  Writer other = rig.writer("other");
+  for (int64_t step = 0; step < std::ssize(sizes); ++step) log_large(other, step, sizes[step]);
+  const std::string table = noise(6 << 20);
+  other.side_file("table",
+                  [rest = std::string_view(table)]() mutable { return std::exchange(rest, {}); });
+  other.close();
+  EXPECT_EQ(steps_of(disk.contents(), "other"), steps_below(std::ssize(sizes)));
+  EXPECT_TRUE(disk.contents()["/logs/other/table"] == table);
+  EXPECT_LE(rig.status().queue_bytes(), settings.queue_bytes / 2);
+
+  gate.open();
+  stalled.clear();
+  for (int i = 1; i <= 10; ++i) {
+    EXPECT_EQ(steps_of(disk.contents(), "stalled" + std::to_string(i)), steps_below(2));
+  }
+}
+
+TEST_F(StalledDisk, AnEventThatIsChangedWhileItWaitsIsRefusedAndHurtsNoOtherWriter) {
+  server::Settings settings = Rig::settings();
+  settings.queue_bytes = 1 << 20;
+  Rig rig(disk, settings);
+  Writer scribbler = rig.writer("stalled");
+  const RingView ring(::getpid());
+  Writer other = rig.writer("stalled", {}, 1);
+  stall(Op::kWrite);
+  log_large(scribbler, 7, 400 << 10);
+  gate.await_visitor();
+  ring.scribble(100 << 10);
+  gate.open();
+  EXPECT_THROW(scribbler.flush(), Error);
+  EXPECT_THAT(rig.warnings.containing("changed after it was published"), SizeIs(1));
+
+  log_steps(other, 0, 10);
+  other.close();
+  log_large(scribbler, 10, 400 << 10);
+  scribbler.close();
+  EXPECT_EQ(steps_of(disk.contents(), "stalled"), steps_below(11));
 }
 
 TEST_F(StalledDisk, AHangingSyncHoldsUpNoWriteAndNoOtherSync) {

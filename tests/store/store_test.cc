@@ -90,11 +90,32 @@ TEST(Unsynced, KeepsWhatWasWrittenDuringASync) {
   EXPECT_EQ(loss.other_events, 0);
 }
 
+TEST(Borrowed, GivesTheCheckedBytesAndNoticesAnyChange) {
+  std::string kept(100, '\0');
+  std::ranges::generate(kept, [random = std::mt19937(1)]() mutable { return random(); });
+  const std::string checked = kept;
+  const Borrowed borrowed(checked, 30, [&](uint64_t offset, std::span<char> into) {
+    kept.copy(into.data(), into.size(), offset);
+  });
+  std::string given;
+  const auto gather = [&](std::string_view piece) { given += piece; };
+  borrowed.for_each_piece(gather);
+  EXPECT_EQ(given, checked);
+  for (size_t bit = 0; bit < 8 * kept.size(); ++bit) {
+    kept = checked;
+    kept[bit / 8] = static_cast<char>(kept[bit / 8] ^ 1 << bit % 8);
+    given.clear();
+    EXPECT_THROW(borrowed.for_each_piece(gather), Borrowed::Changed);
+    EXPECT_EQ(given, checked.substr(0, bit / 8 / 30 * 30));
+  }
+}
+
 TEST(Replay, CountsOnlyWholeRecordsInsideTheNotedWrite) {
   FaultDisk disk;
   const Folder folder{"/logs", "run"};
   const Slice records = records_of(4, 84);
-  write_all(*disk.open(folder, "file", Disk::Mode::kCreate), 0, records.bytes.substr(0, 399));
+  const auto file = disk.open(folder, "file", Disk::Mode::kCreate);
+  appending_to(*file, 0)(records.bytes.substr(0, 399));
   EXPECT_EQ(count_records(disk, folder, "file", 0, 400), 3);
   EXPECT_EQ(count_records(disk, folder, "file", 100, 100), 1);
   EXPECT_EQ(count_records(disk, folder, "file", 400, 100), 0);

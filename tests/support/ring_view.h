@@ -14,10 +14,16 @@ namespace tfeventd::test {
 // The header of the one ring of a process that the test has started, or of the test itself.
 class RingView {
  public:
-  explicit RingView(pid_t pid) : memory_(open(pid), sizeof(wire::RingHeader)) {}
+  explicit RingView(pid_t pid) : file_(open(pid)), memory_(file_, sizeof(wire::RingHeader)) {}
 
   wire::RingHeader& header() const { return *reinterpret_cast<wire::RingHeader*>(memory_.data()); }
   wire::Progress& note() const { return header().progress[header().current_progress % 2]; }
+
+  // Overwrites some bytes of the first segment.
+  void scribble(uint64_t offset) const {
+    const auto at = static_cast<off_t>(header().shape.segments_at() + offset);
+    if (::pwrite(file_.get(), "scribble", 8, at) != 8) os::fail();
+  }
 
  private:
   static os::Fd open(pid_t pid) {
@@ -31,6 +37,7 @@ class RingView {
     throw std::runtime_error("process " + std::to_string(pid) + " has no ring");
   }
 
+  os::Fd file_;
   os::Mapping memory_;
 };
 

@@ -213,3 +213,27 @@ def test_scribbling_on_a_ring_in_use_damages_no_file(daemon, connect, keep):
     wait_until(lambda: len(status(daemon.socket).clients) == 2, "the scribblers' end")
     assert steps(daemon).count(0) >= 20
     run(program("count_events_bench"), *event_files(daemon.logdir / "run"))
+
+
+def test_a_refused_handle_does_not_take_another_handles_events_with_it(daemon, connect):
+    (daemon.logdir / "run").touch()
+    client = connect(daemon)
+    assert "Not a directory" in client.ask(run=1, open={"name": b"run"}).refusal.message
+    (daemon.logdir / "run").unlink()
+    assert client.ask(run=2, open={"name": b"run"}).HasField("done")
+    client.send(event(1) + request(run=2, event=b"\x10\x02") + request(run=2, flush={}))
+    assert client.reply().HasField("done")
+    assert 2 in steps(daemon)
+
+
+def test_a_summary_that_waits_in_a_ring_is_stored_whole(start_daemon, connect, keep):
+    daemon = start_daemon('queue_bytes = "1 MiB"')
+    client, ring = connect(daemon), keep(RawRing())
+    attach_and_log(client, ring)
+    image = random.Random(1).randbytes(400 << 10)
+    summary = Event(summary={"value": [{"image": {"encoded_image_string": image}}]}).summary
+    ring.publish(request(run=1, summary={"summary": summary.SerializeToString(), "step": 5}))
+    client.close()
+    wait_until(lambda: len(status(daemon.socket).clients) == 1, "the client's end")
+    stored = read_events(daemon.logdir / "run")[-1]
+    assert (stored.step, stored.summary) == (5, summary)

@@ -1,0 +1,23 @@
+#include "server/batch.h"
+
+namespace tfeventd::server {
+
+void Batch::leave_in_ring(const wire::RingReader& ring) {
+  const auto fetch = [&ring, start = bulk.position](uint64_t offset, std::span<char> into) {
+    try {
+      ring.read(start + offset, into);
+    } catch (const wire::RingViolation&) {
+      throw store::Borrowed::Changed();
+    }
+  };
+  if (!writes.empty()) {
+    writes.front().records.let_go(bulk.bytes, piece_ticket.bytes(), fetch);
+  } else if (command && command->kind == Command::Kind::kSideFile) {
+    store::SideFilePiece& piece = command->piece;
+    if (piece.append_once) return;  // That text is searched for, so it is needed whole.
+    piece.borrowed.emplace(std::exchange(piece.data, {}), piece_ticket.bytes(), fetch);
+  }
+  ticket = std::exchange(piece_ticket, {});
+}
+
+}  // namespace tfeventd::server
