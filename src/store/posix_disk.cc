@@ -26,6 +26,10 @@ void check_sync(int result) {
   if (result != 0 && errno != EINVAL) os::fail();
 }
 
+void sync_entries(int folder) {
+  check_sync(retrying([&] { return ::fsync(folder); }));
+}
+
 // Asks for no times: on NFS that would write back the file's dirty pages.
 std::optional<FileStatus> status_at(int folder, const char* name, int flags) {
   struct statx status{};
@@ -127,7 +131,13 @@ std::unique_ptr<File> PosixDisk::open(const Folder& folder, const std::string& n
     if (mode == Mode::kCreate || !no_such_file) os::fail();
     return nullptr;
   }
-  if (mode != Mode::kCreate && !status_at(fd.get(), "", AT_EMPTY_PATH)) return nullptr;
+  if (mode == Mode::kCreate) {
+    const std::lock_guard lock(mutex_);
+    ++files_made_;
+    synced_.clear();
+  } else if (!status_at(fd.get(), "", AT_EMPTY_PATH)) {
+    return nullptr;
+  }
   // A user could make a hard link to a file that only the daemon may read or write. An event file
   // is known by its inode instead, so that a backup with hard links does not disturb it.
   if (struct stat status{}; folder.user && !looks_like_event_file(name) &&
@@ -153,10 +163,25 @@ void PosixDisk::sync_folder(const Folder& folder) {
   for (os::Fd at = open_to_read(start, "."); at; at = open_to_read(at, "..")) {
     struct stat here{};
     if (::fstat(at.get(), &here) != 0) os::fail();
-    if (below.st_ino != 0 && (here.st_dev != below.st_dev || here.st_ino == below.st_ino)) return;
-    check_sync(retrying([&] { return ::fsync(at.get()); }));
+    if (below.st_ino == 0) {
+      sync_entries(at.get());
+    } else if (here.st_dev == below.st_dev && here.st_ino != below.st_ino) {
+      sync_unless_done(at.get(), {here.st_dev, here.st_ino});
+    } else {
+      return;
+    }
     below = here;
   }
+}
+
+void PosixDisk::sync_unless_done(int folder, FolderId id) {
+  std::unique_lock lock(mutex_);
+  if (synced_.contains(id)) return;
+  const uint64_t files_before = files_made_;
+  lock.unlock();
+  sync_entries(folder);
+  lock.lock();
+  if (files_made_ == files_before) synced_.insert(id);
 }
 
 void PosixDisk::rename(const Folder& folder, const std::string& from, const std::string& to) {

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <mutex>
+#include <set>
+#include <utility>
+
 #include "store/disk.h"
 
 namespace tfeventd::store {
@@ -14,6 +18,16 @@ class PosixDisk : public Disk {
   void sync_folder(const Folder& folder) override;
   void rename(const Folder& folder, const std::string& from, const std::string& to) override;
   void remove(const Folder& folder, const std::string& name) override;
+
+ private:
+  using FolderId = std::pair<dev_t, ino_t>;
+
+  void sync_unless_done(int folder, FolderId id);
+
+  // Many runs share the folders above them, and one sync of each serves all that were made before.
+  std::mutex mutex_;  // Never held across a disk call.
+  uint64_t files_made_ = 0;
+  std::set<FolderId> synced_;  // Since the last file was made.
 };
 
 }  // namespace tfeventd::store

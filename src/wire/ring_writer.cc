@@ -15,7 +15,6 @@ namespace {
 
 constexpr uint64_t kControlReserveBytes = kSegmentBytes;
 constexpr uint32_t kWarmSegments = 12;  // Kept by trim(), so that bursts find their pages mapped.
-constexpr uint32_t kPacedSegments = 4;  // A job that needs more is flooding.
 
 RingShape shape_for(const RingLimits& limits) {
   const uint64_t bytes = limits.backlog_bytes + limits.frame_bytes + kControlReserveBytes;
@@ -121,9 +120,9 @@ void RingWriter::take_segment() {
   const auto index = static_cast<uint32_t>(segment - segments_.begin());
   const bool untouched = std::exchange(*segment, Segment::kUsed) == Segment::kUntouched;
   table_entry(next_segment_) = index;
-  if (untouched && index >= kWarmSegments) extra_segments_.fetch_add(1, std::memory_order_relaxed);
-  // In a flood, one call is cheaper than a fault for each page. An older kernel refuses it.
-  if (untouched && index >= kPacedSegments) {
+  if (untouched && index >= kWarmSegments) {
+    extra_segments_.fetch_add(1, std::memory_order_relaxed);
+    // With such a backlog, one call is cheaper than a fault for each page. Old kernels refuse it.
     ::madvise(address_of(next_segment_ * kSegmentBytes), kSegmentBytes, MADV_POPULATE_WRITE);
   }
   ++next_segment_;

@@ -64,6 +64,8 @@ class Job {
       return paced(number);
     } else if (verb == "flush") {
       for (Writer& writer : writers_) writer.flush();
+    } else if (verb == "sync") {
+      for (Writer& writer : writers_) writer.sync();
     } else if (verb == "close") {
       for (Writer& writer : writers_) writer.close();
       writers_.clear();

@@ -11,6 +11,7 @@ import pytest
 from harness.board import TensorBoard
 from harness.build import program, run
 from harness.events import event_files, read_scalars
+from harness.job import Job
 from harness.tool import tfeventctl
 from harness.volume import Volume
 from harness.waiting import wait_until
@@ -118,3 +119,18 @@ def test_tensorboard_shows_all_that_was_synced_before_a_power_cut(power_cuts, lo
                 steps = [step for step, _ in board.scalars(name, "loss", count)]
                 assert steps[:count] == list(range(count))
                 assert steps == sorted(set(steps))
+
+
+def test_a_sync_covers_each_folder_on_the_way_to_a_new_file_once(start_daemon, tmp_path):
+    trace = tmp_path / "trace"
+    strace = ["strace", "--daemonize", "-f", "-y", "-e", "trace=fsync", "-o", str(trace)]
+    daemon = start_daemon("sync_interval_seconds = 3600", wrapper=strace)
+
+    def syncs(*folders):
+        return [trace.read_text().count(f"<{daemon.logdir / name}>") for name in folders]
+
+    with closing(Job(daemon.client_env)) as job:
+        job.do("run a/1", "run a/2", "run b/1", "sync")
+        assert syncs("a/1", "a/2", "b/1", "a", "b", "") == [1, 1, 1, 1, 1, 1]
+        job.do("run a/3", "sync")
+        assert syncs("a/1", "a/3", "a", "b", "") == [1, 1, 2, 1, 2]
