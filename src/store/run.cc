@@ -54,6 +54,10 @@ void Run::start() {
 
 void Run::adopt_earlier_files() {
   const std::lock_guard lock(write_mutex_);
+  {
+    const std::lock_guard state_lock(state_mutex_);
+    adopted_files_ = true;
+  }
   attempt([this] {
     const std::string host = "." + host_name() + ".";
     for (const std::string& name : context_.disk.list(spec_.folder)) {
@@ -320,6 +324,11 @@ bool Run::needs_sync() {
   const bool unsynced = !unsynced_.empty();
   const std::lock_guard lock(state_mutex_);
   return unsynced || file_is_open_ || must_repeat_;
+}
+
+bool Run::is_blank() {
+  const std::lock_guard lock(state_mutex_);
+  return status_.events == 0 && !adopted_files_;
 }
 
 RunStatus Run::status() {

@@ -85,8 +85,9 @@ class Run {
   // Warns, once, if another writer's file in the folder has grown since the last call.
   void look_for_neighbours();
 
-  // These two are for any thread, and never wait for the disk.
+  // These are for any thread, and never wait for the disk.
   bool needs_sync();
+  bool is_blank();  // No event depends on its sync.
   RunStatus status();
 
  private:
@@ -122,6 +123,7 @@ class Run {
   RunStatus status_;
   bool file_is_open_ = false;
   bool must_repeat_ = false;
+  bool adopted_files_ = false;
 };
 
 }  // namespace tfeventd::store

@@ -89,6 +89,11 @@ void Store::sync_due_runs() {
     Entry& entry = *due_.front();
     due_.pop_front();
     ++syncs_started_;
+    // Its first events usually follow soon, and one sync then serves both.
+    if (entry.run.is_blank() && !std::exchange(entry.spared_a_round, true)) {
+      dirty_.push_back(&entry);
+      continue;
+    }
     lock.unlock();
     try {
       entry.run.sync();

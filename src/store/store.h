@@ -79,6 +79,7 @@ class Store {
     const std::string* key = nullptr;
     std::vector<const Tenant*> tenants;  // One for each lease.
     bool awaits_sync = false;            // It is in dirty_ or due_, or being synced.
+    bool spared_a_round = false;
     std::optional<std::list<Entry*>::iterator> resting;
   };
 
