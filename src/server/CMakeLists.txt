@@ -3,6 +3,7 @@ tfeventd_library(server
   clients.cc
   clients_report.cc
   decoder.cc
+  envelope.cc
   event_check.cc
   frame_source.cc
   intake.cc

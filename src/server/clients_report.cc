@@ -93,8 +93,8 @@ void Clients::add_runs_and_clients(pb::Status& status, const Peer& asking) {
   };
   for (const auto& [id, session] : sessions_) {
     if (only && session->peer().uid != *only) continue;
-    session->describe(*status.add_clients());
     Lane::Report report = session->report();
+    session->describe(*status.add_clients(), report);
     if (report.held_up.empty()) continue;
     stalled[key(session->peer().uid, report.run)] = std::move(report.held_up);
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 
 #include "server/event_check.h"
@@ -19,49 +18,6 @@ using protozero::tag_and_type;
 
 // Refusing is slow and each reply takes memory, so a turn ends after this many.
 constexpr int kMostRefusalsInBatch = 64;
-
-Refused no_protobuf(const std::string& what) {
-  return Refused("the frame is no protobuf " + what + ": see the protocol page of the manual");
-}
-
-// The generated code keeps each field that it does not know, at many times its size in the frame.
-bool has_few_fields(std::string_view message) {
-  constexpr int kMostFields = 64;
-  try {
-    protozero::pbf_reader fields(message.data(), message.size());
-    for (int count = 0; fields.next(); fields.skip()) {
-      if (++count > kMostFields) return false;
-    }
-    return true;
-  } catch (const protozero::exception&) {
-    return false;
-  }
-}
-
-template <typename Message>
-Message parse(std::string_view bytes) {
-  Message message;
-  if (!has_few_fields(bytes) ||
-      !message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
-    throw no_protobuf(std::string(Message::descriptor()->name()));
-  }
-  return message;
-}
-
-std::string_view take_bytes(protozero::pbf_reader& reader) {
-  const auto view = reader.get_view();
-  return {view.data(), view.size()};
-}
-
-// `request` has been parsed, so it is well-formed.
-std::string_view side_file_data(std::string_view request) {
-  std::string_view data;
-  protozero::pbf_reader fields(request.data(), request.size());
-  while (fields.next(wire::side_file::kData, pbf_wire_type::length_delimited)) {
-    data = take_bytes(fields);
-  }
-  return data;
-}
 
 // Reads a varint of one or two bytes; 0 if it is longer.
 uint32_t take_short_varint(const uint8_t*& at) {
@@ -136,33 +92,6 @@ bool Decoder::add_plain_scalar(std::string_view message) {
   }
   latest_records_->add(message);
   return true;
-}
-
-Decoder::Envelope Decoder::open_envelope(std::string_view message) {
-  Envelope request;
-  try {
-    protozero::pbf_reader fields(message.data(), message.size());
-    while (fields.next()) {
-      const uint32_t field = fields.tag();
-      const auto expected =
-          field == wire::request::kRun ? pbf_wire_type::varint : pbf_wire_type::length_delimited;
-      if (field > wire::request::kWake) {
-        fields.skip();
-      } else if (fields.wire_type() != expected) {
-        throw no_protobuf("Request");
-      } else if (field == wire::request::kRun) {
-        request.run = fields.get_uint32();
-      } else if (request.kind != 0) {
-        throw Refused("the frame holds more than one request: send each in a frame of its own");
-      } else {
-        request.kind = field;
-        request.body = take_bytes(fields);
-      }
-    }
-  } catch (const protozero::exception&) {
-    throw no_protobuf("Request");
-  }
-  return request;
 }
 
 bool Decoder::bypasses_queue(std::string_view frame) {
@@ -272,29 +201,8 @@ void Decoder::add_event(const Envelope& request, std::string_view message,
 }
 
 std::string_view Decoder::add_summary(const Envelope& request) {
-  using namespace wire::write_summary;
   const std::shared_ptr<OpenRun>& run = run_of(request.run);
-  std::string_view summary;
-  int64_t step = 0;
-  std::optional<double> wall_time;
-  try {
-    protozero::pbf_reader fields(request.body.data(), request.body.size());
-    while (fields.next()) {
-      if (fields.tag_and_type() == tag_and_type(kSummary, pbf_wire_type::length_delimited)) {
-        summary = take_bytes(fields);
-      } else if (fields.tag_and_type() == tag_and_type(kStep, pbf_wire_type::varint)) {
-        step = fields.get_int64();
-      } else if (fields.tag_and_type() == tag_and_type(kWallTime, pbf_wire_type::fixed64)) {
-        wall_time = fields.get_double();
-      } else if (fields.tag() <= kWallTime) {
-        throw no_protobuf("WriteSummary");
-      } else {
-        fields.skip();
-      }
-    }
-  } catch (const protozero::exception&) {
-    throw no_protobuf("WriteSummary");
-  }
+  const auto [summary, step, wall_time] = read_write_summary(request.body);
   auto problem = check_summary(summary);
   if (!std::isfinite(wall_time.value_or(0))) problem = "its `wall_time` is not finite";
   if (problem) throw Refused("a summary would break TensorBoard and was not stored: " + *problem);

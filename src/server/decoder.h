@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "server/batch.h"
+#include "server/envelope.h"
 #include "server/peer.h"
 #include "server/settings.h"
 
@@ -61,13 +62,6 @@ class Decoder {
   Batch take_batch();
 
  private:
-  struct Envelope {
-    uint32_t run = 0;
-    uint32_t kind = 0;
-    std::string_view body;
-  };
-
-  static Envelope open_envelope(std::string_view message);
   bool add_plain_scalar(std::string_view message);
   void handle(std::string_view message, store::Buffer* own_buffer);
   void dispatch(const Envelope& request, std::string_view message, store::Buffer* own_buffer);

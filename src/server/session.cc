@@ -246,12 +246,11 @@ bool Session::drop_if_holding_up_the_queue() {
   return true;
 }
 
-void Session::describe(pb::Status::Client& client) {
+void Session::describe(pb::Status::Client& client, const Lane::Report& lane) {
   client.set_pid(static_cast<uint32_t>(peer_.pid));
   client.set_uid(peer_.uid);
   client.set_connected(!socket_source_.ended());
   client.set_open_runs(decoder_.open_runs());
-  const Lane::Report lane = report();
   const bool busy = lane_->load().batches > 0;
   uint64_t backlog = decoder_.position() - (busy ? lane.done_position : decoder_.batch().begin);
   client.set_lag_seconds(lane.lag.count());

@@ -59,7 +59,7 @@ class Session : private Decoder::Host {
   const Peer& peer() const { return peer_; }
   bool has_ring() const { return ring_ != nullptr; }
   bool waits_for_queue() const { return next_ == Intake::Next::kQueue; }
-  void describe(pb::Status::Client& client);
+  void describe(pb::Status::Client& client, const Lane::Report& lane);
   uint64_t dropped() const { return ring_ ? ring_->dropped() : 0; }
   Lane::Report report() { return lane_->report(); }
 
