@@ -74,8 +74,8 @@ TFEVENTD_CRC_TARGET LaneShift make_lane_shift() {
   return crc;
 }
 
-TFEVENTD_CRC_TARGET uint32_t crc32c_hardware(std::string_view bytes) {
-  uint32_t crc = ~0U;
+TFEVENTD_CRC_TARGET uint32_t crc32c_hardware(std::string_view bytes, uint32_t before) {
+  uint32_t crc = ~before;
   if (bytes.size() >= 3 * kLaneBytes) crc = take_lanes(crc, bytes);
   const char* at = bytes.data();
   for (size_t words = bytes.size() / 8; words > 0; --words) crc = step<uint64_t>(crc, at);
@@ -100,15 +100,20 @@ bool has_hardware_crc32c() {
 #endif
 }
 
-uint32_t crc32c(std::string_view bytes) {
+uint32_t crc32c(std::string_view bytes, uint32_t before) {
 #ifdef TFEVENTD_CRC_TARGET
-  if (has_hardware_crc32c()) return crc32c_hardware(bytes);
+  if (has_hardware_crc32c()) return crc32c_hardware(bytes, before);
 #endif
-  return crc32c_portable(bytes);
+  return crc32c_portable(bytes, before);
 }
 
-uint32_t crc32c_portable(std::string_view bytes) {
-  boost::crc_optimal<32, 0x1EDC6F41, 0xFFFFFFFF, 0xFFFFFFFF, true, true> crc;
+uint32_t crc32c_portable(std::string_view bytes, uint32_t before) {
+  // Boost takes its state with the bits in reverse order.
+  uint32_t reversed = 0;
+  for (uint32_t rest = before, bit = 1U << 31; rest != 0; rest >>= 1, bit >>= 1) {
+    if ((rest & 1) != 0) reversed |= bit;
+  }
+  boost::crc_optimal<32, 0x1EDC6F41, 0xFFFFFFFF, 0xFFFFFFFF, true, true> crc(~reversed);
   crc.process_bytes(bytes.data(), bytes.size());
   return crc.checksum();
 }

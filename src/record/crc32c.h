@@ -5,11 +5,12 @@
 
 namespace tfeventd::record {
 
-// CRC32C, with the processor's instruction where it has one.
-uint32_t crc32c(std::string_view bytes);
+// CRC32C, with the processor's instruction where it has one. `before` is the CRC of what came
+// earlier.
+uint32_t crc32c(std::string_view bytes, uint32_t before = 0);
 
 // The same on any processor.
-uint32_t crc32c_portable(std::string_view bytes);
+uint32_t crc32c_portable(std::string_view bytes, uint32_t before = 0);
 
 bool has_hardware_crc32c();
 

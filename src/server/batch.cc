@@ -10,11 +10,11 @@ void Batch::leave_in_ring(const wire::RingReader& ring) {
       throw store::Borrowed::Changed();
     }
   };
-  if (!writes.empty()) {
+  // A write is empty if memory ran out while its frame was decoded.
+  if (!writes.empty() && writes.front().records.count() > 0) {
     writes.front().records.let_go(bulk.bytes, piece_ticket.bytes(), fetch);
   } else if (command && command->kind == Command::Kind::kSideFile) {
     store::SideFilePiece& piece = command->piece;
-    if (piece.append_once) return;  // That text is searched for, so it is needed whole.
     piece.borrowed.emplace(std::exchange(piece.data, {}), piece_ticket.bytes(), fetch);
   }
   ticket = std::exchange(piece_ticket, {});

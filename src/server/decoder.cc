@@ -19,6 +19,19 @@ using protozero::tag_and_type;
 // Refusing is slow and each reply takes memory, so a turn ends after this many.
 constexpr int kMostRefusalsInBatch = 64;
 
+void take_frame(Batch& batch, uint64_t frame_bytes, const auto& decode) {
+  batch.end += frame_bytes;
+  ++batch.end_sequence;
+  try {
+    decode();
+  } catch (const std::bad_alloc&) {
+    // The frame must stay in the ring.
+    batch.end -= frame_bytes;
+    --batch.end_sequence;
+    throw;
+  }
+}
+
 // Reads a varint of one or two bytes; 0 if it is longer.
 uint32_t take_short_varint(const uint8_t*& at) {
   const uint32_t first = *at++;
@@ -42,30 +55,22 @@ size_t Decoder::decode(std::string_view bytes) {
     const uint64_t size = wire::frame_bytes(rest).value_or(UINT64_MAX);
     if (size > rest.size()) break;
     const std::string_view message(rest.data() + wire::kLengthBytes, size - wire::kLengthBytes);
-    batch_.end += size;
-    ++batch_.end_sequence;
-    try {
-      if (!add_plain_scalar(message)) {
-        unread_bytes_ = rest.size();
-        handle(message, nullptr);
-      }
-    } catch (const std::bad_alloc&) {
-      // The frame must stay in the ring.
-      batch_.end -= size;
-      --batch_.end_sequence;
-      throw;
-    }
+    take_frame(batch_, size, [&] {
+      if (add_plain_scalar(message)) return;
+      unread_bytes_ = rest.size();
+      handle(message, nullptr);
+    });
     rest.remove_prefix(size);
   }
   return bytes.size() - rest.size();
 }
 
 void Decoder::decode_large(store::Buffer buffer, size_t frame_bytes) {
-  batch_.end += frame_bytes;
-  ++batch_.end_sequence;
   unread_bytes_ = 0;
-  handle({buffer.get() + kMarginBytes + wire::kLengthBytes, frame_bytes - wire::kLengthBytes},
-         &buffer);
+  take_frame(batch_, frame_bytes, [&] {
+    handle({buffer.get() + kMarginBytes + wire::kLengthBytes, frame_bytes - wire::kLengthBytes},
+           &buffer);
+  });
   stop_ = true;
 }
 

@@ -83,17 +83,11 @@ Intake::Next Intake::read() {
 }
 
 void Intake::admit_large(Batch& batch, uint64_t frame_bytes, bool lane_is_empty) {
-  using store::QueueBudget;
   batch.ticket = budget_.admit_large(frame_bytes, lane_is_empty);
   if (batch.ticket || !lane_is_empty) return;
-  if (ring_ == nullptr) {
-    batch.ticket = budget_.admit_alone(frame_bytes);
-    return;
-  }
-  auto piece = budget_.admit_small(std::min(frame_bytes, QueueBudget::kLargestSmallBytes), true);
-  if (!piece) piece = budget_.admit_small(QueueBudget::kReservedBatchBytes, true);
-  if (piece) batch.ticket = budget_.admit_passing(frame_bytes);
-  if (batch.ticket) batch.piece_ticket = std::move(piece);
+  batch.ticket =
+      ring_ != nullptr ? budget_.admit_passing(frame_bytes) : budget_.admit_alone(frame_bytes);
+  if (batch.ticket && ring_ != nullptr) batch.piece_ticket = budget_.admit_piece();
 }
 
 Intake::Next Intake::read_small(FrameSource& source, uint64_t first_frame_bytes,

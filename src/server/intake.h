@@ -31,6 +31,9 @@ class Intake {
   // Reads no further, and tells the client why.
   void fail(const Refused& refused);
 
+  // Whether it holds room in the queue for a frame that needs only further turns.
+  bool copies_large_frame() const { return large_ && ring_ != nullptr; }
+
   // Since when a frame that is still arriving has held room in the queue.
   std::optional<store::Clock::time_point> partial_frame_since() const;
 

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "server/run_messages.h"
+#include "store/count_records.h"
 #include "store/file_name.h"
 #include "text/quote.h"
 
@@ -93,6 +94,7 @@ void Lane::work() {
     lock.lock();
     current_run_ = nullptr;
     lock.unlock();
+    tenant_->writing.store(false, std::memory_order_relaxed);
     tenant_->working_on.store(nullptr, std::memory_order_relaxed);
     batch.reset();
 
@@ -258,12 +260,18 @@ void Lane::take_lease(OpenRun& run) {
 }
 
 // One that is busy with other runs gets only a moment: it may be stalled on another file system.
+// One that queues gets longer, but not for ever: it may need the room that this lane holds.
 void Lane::let_predecessors_finish(OpenRun& run) {
-  auto patience_ends = Clock::now() + 500ms;
+  Clock::duration elsewhere{};
+  Clock::duration queueing{};
+  auto looked_at = Clock::now();
   for (auto found = run.lease->predecessor(); found != store::Predecessor::kNone;
        found = run.lease->predecessor()) {
-    if (found == store::Predecessor::kWorkingOnIt) patience_ends = Clock::now() + 500ms;
-    if (Clock::now() > patience_ends) return;
+    const auto now = Clock::now();
+    (found == store::Predecessor::kQueueing ? queueing : elsewhere) +=
+        now - std::exchange(looked_at, now);
+    if (found == store::Predecessor::kWorkingOnIt) elsewhere = queueing = {};
+    if (elsewhere > 500ms || queueing > 10s) return;
     std::string held_up = run.lease->run().health().held_up();
     if (!held_up.empty() && failure_.empty())
       tell(run, pb::Notice::HELD, held_up_message(run, held_up));
@@ -318,6 +326,7 @@ void Lane::persist(OpenRun& run, std::chrono::milliseconds slow_after,
 
 void Lane::begin(const OpenRun& run, std::chrono::milliseconds slow_after) {
   tenant_->working_on.store(run.lease ? &run.lease->run() : nullptr, std::memory_order_relaxed);
+  tenant_->writing.store(true, std::memory_order_relaxed);
   const std::lock_guard lock(mutex_);
   current_run_ = &run;
   began_ = Clock::now();

@@ -93,7 +93,7 @@ Session::Wishes Session::step(bool socket_is_readable) {
 }
 
 bool Session::heeds_replies() const {
-  return draining_ || outbox_.empty() ||
+  return draining_ || outbox_.empty() || intake_.copies_large_frame() ||
          (outbox_.size() < kMostUnsentBytes &&
           account_.unsent_reply_bytes < kMostUnsentBytesPerUser);
 }

@@ -2,6 +2,7 @@ pkg_check_modules(ACL REQUIRED IMPORTED_TARGET libacl)
 
 tfeventd_library(store
   borrowed.cc
+  count_records.cc
   disk_quota.cc
   event_file.cc
   file_name.cc

@@ -42,6 +42,8 @@ class File {
 
   // One write, which may take only the start of `bytes`. Returns how much it took, at least 1.
   virtual size_t write(uint64_t offset, std::string_view bytes) = 0;
+  // Announces the next writes, so that a quota can refuse them all before the first tears a record.
+  virtual void expect(uint64_t /*bytes*/) {}
   // Returns 0 at the end.
   virtual size_t read(uint64_t offset, std::span<char> into) = 0;
   virtual void sync() = 0;

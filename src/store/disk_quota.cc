@@ -63,14 +63,23 @@ class DiskQuota::ChargedFile : public ForwardingFile {
   ChargedFile(std::unique_ptr<File> inner, DiskQuota& quota, Folder folder)
       : ForwardingFile(std::move(inner)), quota_(quota), folder_(std::move(folder)) {}
 
+  void expect(uint64_t bytes) override {
+    if (bytes <= paid_) return;
+    quota_.charge(folder_, bytes - paid_);
+    paid_ = bytes;
+  }
+
   size_t write(uint64_t offset, std::string_view bytes) override {
-    quota_.charge(folder_, bytes.size());
-    return ForwardingFile::write(offset, bytes);
+    expect(bytes.size());
+    const size_t written = ForwardingFile::write(offset, bytes);
+    paid_ -= written;
+    return written;
   }
 
  private:
   DiskQuota& quota_;
   const Folder folder_;
+  uint64_t paid_ = 0;  // Charged, and not yet written.
 };
 
 std::unique_ptr<File> DiskQuota::open(const Folder& folder, const std::string& name, Mode mode) {

@@ -1,12 +1,11 @@
 #include "store/event_file.h"
 
-#include <algorithm>
 #include <cerrno>
 #include <protozero/pbf_writer.hpp>
 #include <system_error>
 #include <utility>
 
-#include "record/record_reader.h"
+#include "record/record.h"
 #include "store/file_name.h"
 
 namespace tfeventd::store {
@@ -81,6 +80,7 @@ void EventFile::append(const Slice& records, Slice& arrived) {
     torn_ = status_.size != start && arrived.count < records.count;
   };
   try {
+    file_->expect(records.size());
     records.for_each_piece([this](std::string_view piece) { write(piece); });
   } catch (...) {
     count_arrivals();
@@ -97,21 +97,6 @@ bool EventFile::keep_open() {
 void EventFile::close() {
   if (std::exchange(has_slot_, false)) slots_.give_back();
   if (const auto file = std::move(file_)) file->settle();
-}
-
-uint64_t count_records(Disk& disk, const Folder& folder, const std::string& name, uint64_t offset,
-                       uint64_t bytes) {
-  const auto file = disk.open(folder, name, Disk::Mode::kRead);
-  if (!file || offset > file->status().size) return 0;
-  record::RecordReader reader([&](std::span<char> into) {
-    const size_t got = file->read(offset, into.first(std::min(into.size(), bytes)));
-    offset += got;
-    bytes -= got;
-    return got;
-  });
-  uint64_t count = 0;
-  while (reader.next().kind == record::Item::Kind::kRecord) ++count;
-  return count;
 }
 
 }  // namespace tfeventd::store

@@ -79,8 +79,4 @@ class EventFile {
   bool torn_ = false;
 };
 
-// How many whole records lie in the `bytes` at `offset` of the file `name`; 0 if it is gone.
-uint64_t count_records(Disk& disk, const Folder& folder, const std::string& name, uint64_t offset,
-                       uint64_t bytes);
-
 }  // namespace tfeventd::store

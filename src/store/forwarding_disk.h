@@ -13,6 +13,7 @@ class ForwardingFile : public File {
     return inner_->write(offset, bytes);
   }
   size_t read(uint64_t offset, std::span<char> into) override { return inner_->read(offset, into); }
+  void expect(uint64_t bytes) override { inner_->expect(bytes); }
   void sync() override { inner_->sync(); }
   void settle() override { inner_->settle(); }
   FileStatus status() override { return inner_->status(); }

@@ -11,6 +11,7 @@ namespace tfeventd::store {
 // disk can hold on to. A quarter is for large frames while they are checked, and the last is
 // Retention's. The socket thread admits; any thread may let go of a ticket.
 class QueueBudget {
+  static constexpr uint64_t kLargestSmallBytes = 1 << 20;
   struct Pool {
     uint64_t held() const { return bytes.load(std::memory_order_relaxed); }
     bool fits(uint64_t more, bool use_reserve) const {
@@ -26,7 +27,6 @@ class QueueBudget {
  public:
   // The most that a client with nothing queued gets from the reserve.
   static constexpr uint64_t kReservedBatchBytes = 32 << 10;
-  static constexpr uint64_t kLargestSmallBytes = 1 << 20;
 
   // Bytes that are counted until it is destroyed.
   class Ticket {
@@ -91,6 +91,13 @@ class QueueBudget {
   // is larger than the share goes alone.
   Ticket admit_passing(uint64_t bytes) {
     return ticket_if(passing_.held() == 0 || passing_.fits(bytes, true), passing_, bytes);
+  }
+
+  // For the piece of it that is being written. This never fails: a client has one at the most, and
+  // without room it is no larger than the buffer that any socket has.
+  Ticket admit_piece() {
+    if (Ticket ticket = admit_large(kLargestSmallBytes, false)) return ticket;
+    return {large_, kReservedBatchBytes};
   }
 
   // For a frame that admit_large() refused, and that must stay: one at a time, beyond the shares.

@@ -161,9 +161,12 @@ void Run::probe(const Slice& next) {
   try {
     const auto scratch = disk.open(spec_.folder, name, Disk::Mode::kCreate);
     scratch->status();
+    const std::string version_room(64, '\0');
+    const Slice first = next.front(UINT64_MAX, 1);
+    scratch->expect(version_room.size() + first.size());
     const PieceSink append = appending_to(*scratch, 0);
-    append(std::string(64, '\0'));  // For the version record.
-    next.front(UINT64_MAX, 1).for_each_piece(append);
+    append(version_room);
+    first.for_each_piece(append);
     scratch->sync();
   } catch (...) {
     disk.remove(spec_.folder, name);
@@ -227,7 +230,7 @@ void Run::lose_unsynced(std::error_code cause) {
       "and may show twice",
       cause.message(), loss.kept_events);
   if (loss.other_events > 0) {
-    what += fmt::format("; {} older events were no longer kept and may be lost", loss.other_events);
+    what += fmt::format("; {} other events were not kept and may be lost", loss.other_events);
   }
   health_.warn(what, loss.other_events);
   publish_state();  // Last, so that no sync() ends before the loss is counted.

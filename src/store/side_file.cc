@@ -45,23 +45,33 @@ std::string read_small_file(Disk& disk, const Folder& folder, const std::string&
   return text;
 }
 
-void write_piece(Disk& disk, const Folder& folder, const SideFilePiece& piece) {
-  const uint64_t offset = piece.offset;
-  const uint64_t end = offset + (piece.borrowed ? piece.borrowed->size() : piece.data.size());
+bool contains(std::string_view text, const SideFilePiece& piece) {
+  if (piece.size() > text.size()) return false;
+  std::string wanted;
+  piece.for_each_part([&](std::string_view part) { wanted += part; });
+  return text.find(wanted) != std::string_view::npos;
+}
+
+// Writes `before` and then the piece's data.
+void write_piece(Disk& disk, const Folder& folder, const SideFilePiece& piece,
+                 std::string_view before, uint64_t offset, bool last) {
+  const uint64_t bytes = before.size() + piece.size();
   const std::string partial = fmt::format(".tfeventd-partial.{:016x}", piece.transfer);
   if (offset == 0) disk.remove(folder, partial);
   auto file = disk.open(folder, partial, offset == 0 ? Disk::Mode::kCreate : Disk::Mode::kWrite);
   if (!file) {
     const auto finished = disk.status(folder, piece.name);
-    if (!piece.last || !finished || finished->size != end) os::fail(ENODATA);
+    if (!last || !finished || finished->size != offset + bytes) os::fail(ENODATA);
     return disk.sync_folder(folder);
   }
   if (file->status().size < offset) os::fail(ENODATA);
+  file->expect(bytes);
   const PieceSink append = appending_to(*file, offset);
-  piece.borrowed ? piece.borrowed->for_each_piece(append) : append(piece.data);
+  append(before);
+  piece.for_each_part(append);
   // Each piece is synced while the client still holds it, since a failure may show only now.
   file->sync();
-  if (!piece.last) return;
+  if (!last) return;
   disk.rename(folder, partial, piece.name);
   disk.sync_folder(folder);
 }
@@ -71,15 +81,12 @@ void write_piece(Disk& disk, const Folder& folder, const SideFilePiece& piece) {
 void write_side_file(Disk& disk, const Folder& run, const SideFilePiece& piece) {
   Folder folder = run;
   folder.relative = (std::filesystem::path(run.relative) / piece.folder).string();
-  if (!piece.append_once) return write_piece(disk, folder, piece);
+  if (!piece.append_once) return write_piece(disk, folder, piece, {}, piece.offset, piece.last);
   const PathLock lock(folder.path() / piece.name);
-  std::string text = read_small_file(disk, folder, piece.name);
+  const std::string text = read_small_file(disk, folder, piece.name);
   // An earlier attempt may have failed between its rename and this sync.
-  if (text.find(piece.data) != std::string::npos) return disk.sync_folder(folder);
-  text += piece.data;
-  write_piece(
-      disk, folder,
-      {.name = piece.name, .data = std::move(text), .transfer = piece.transfer, .last = true});
+  if (contains(text, piece)) return disk.sync_folder(folder);
+  write_piece(disk, folder, piece, text, 0, true);
 }
 
 }  // namespace tfeventd::store

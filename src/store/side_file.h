@@ -19,6 +19,11 @@ struct SideFilePiece {
   bool last = false;
   bool append_once = false;
   std::optional<Borrowed> borrowed{};  // In place of `data`.
+
+  uint64_t size() const { return borrowed ? borrowed->size() : data.size(); }
+  void for_each_part(const PieceSink& sink) const {
+    borrowed ? borrowed->for_each_piece(sink) : sink(data);
+  }
 };
 
 // Pieces gather under a hidden name, which the last one renames. Writing a piece a second time, as

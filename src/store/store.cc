@@ -32,7 +32,8 @@ Predecessor Store::predecessor(const Entry& entry, const Tenant& tenant) {
     if (other->arrival >= tenant.arrival || !other->gone.load(std::memory_order_relaxed)) continue;
     if (other->working_on.load(std::memory_order_relaxed) == &entry.run)
       return Predecessor::kWorkingOnIt;
-    found = Predecessor::kElsewhere;
+    const bool writing = other->writing.load(std::memory_order_relaxed);
+    found = std::max(found, writing ? Predecessor::kElsewhere : Predecessor::kQueueing);
   }
   return found;
 }

@@ -13,12 +13,18 @@ class Run;
 struct Tenant {
   const uint64_t arrival = arrivals.fetch_add(1, std::memory_order_relaxed);
   std::atomic<bool> gone{false};
-  std::atomic<const Run*> working_on{nullptr};
+  std::atomic<bool> writing{false};
+  std::atomic<const Run*> working_on{nullptr};  // Null too while it looks up a folder.
 
   static inline std::atomic<uint64_t> arrivals{0};
 };
 
 // Whether a client that came earlier, and has gone, still holds a run.
-enum class Predecessor { kNone, kWorkingOnIt, kElsewhere };
+enum class Predecessor {
+  kNone,
+  kElsewhere,  // It is writing another run.
+  kQueueing,   // Its next frames are being read, or wait for room.
+  kWorkingOnIt,
+};
 
 }  // namespace tfeventd::store

@@ -10,9 +10,10 @@ namespace {
 
 TEST(Crc32c, MatchesPublishedVectors) {
   for (const auto crc : {crc32c, crc32c_portable}) {
-    EXPECT_EQ(crc("123456789"), 0xe3069283U);
-    EXPECT_EQ(crc(std::string(32, '\0')), 0x8a9136aaU);  // RFC 3720, B.4
-    EXPECT_EQ(crc(std::string(32, '\xff')), 0x62a8ab43U);
+    EXPECT_EQ(crc("123456789", 0), 0xe3069283U);
+    EXPECT_EQ(crc("56789", crc("1234", 0)), 0xe3069283U);
+    EXPECT_EQ(crc(std::string(32, '\0'), 0), 0x8a9136aaU);  // RFC 3720, B.4
+    EXPECT_EQ(crc(std::string(32, '\xff'), 0), 0x62a8ab43U);
   }
 }
 

@@ -357,7 +357,7 @@ TEST_F(SickDisk, AFailedSyncCountsEventsThatWereNoLongerKept) {
   EXPECT_THROW(writer->sync(), Error);
   const size_t lost = kEvents - steps_of(disk.after_power_cut(), "run").size();
   EXPECT_LT(lost, kEvents);
-  EXPECT_THAT(rig->warnings.containing("; " + std::to_string(lost) + " older events"), SizeIs(1));
+  EXPECT_THAT(rig->warnings.containing("; " + std::to_string(lost) + " other events"), SizeIs(1));
 }
 
 }  // namespace

@@ -41,7 +41,7 @@ std::vector<std::string> Messages::containing(std::string_view text) {
 
 void Gate::pass() {
   std::unique_lock lock(mutex_);
-  visited_ = true;
+  ++visitors_;
   // Bounded, so that a test that has failed can end.
   changed_.wait_for(lock, std::chrono::seconds(90), [this] { return open_; });
 }
@@ -52,10 +52,10 @@ void Gate::open() {
   changed_.notify_all();
 }
 
-void Gate::await_visitor() {
-  wait_until("a call to stall", [this] {
+void Gate::await_visitors(size_t count) {
+  wait_until("a call to stall", [&] {
     const std::lock_guard lock(mutex_);
-    return visited_;
+    return visitors_ >= count;
   });
 }
 

@@ -28,13 +28,13 @@ class Gate {
  public:
   void pass();
   void open();
-  void await_visitor();
+  void await_visitors(size_t count);
 
  private:
   std::mutex mutex_;
   std::condition_variable changed_;
   bool open_ = false;
-  bool visited_ = false;
+  size_t visitors_ = 0;
 };
 
 // The real server on a thread of this process, with a disk of the test's choice. One at a time,

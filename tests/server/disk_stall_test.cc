@@ -42,7 +42,7 @@ TEST_F(StalledDisk, HoldsUpNoCallAndNoOtherProcess) {
   Writer stalled = rig.writer("stalled");
   stall(Op::kWrite);
   log_steps(stalled, 0, 1);
-  gate.await_visitor();
+  gate.await_visitors(1);
   for (int64_t step = 1; step <= 10'000; ++step) EXPECT_TRUE(stalled.try_scalar("loss", 0, step));
   EXPECT_FALSE(stalled.flush_unless_lagging());
 
@@ -67,7 +67,7 @@ TEST_F(StalledDisk, ManyStalledProcessesLeaveRoomInASmallQueue) {
   for (int i = 1; i <= 8; ++i) stalled.push_back(rig.writer("stalled" + std::to_string(i), {}, i));
   stall(Op::kWrite);
   for (Writer& writer : stalled) log_steps(writer, 0, 20'000);
-  gate.await_visitor();
+  gate.await_visitors(1);
 
   Writer other = rig.writer("other");
   log_steps(other, 0, 20'000);
@@ -84,18 +84,11 @@ TEST_F(StalledDisk, StalledLargeEventsHoldHalfTheQueueAtMostAndHoldUpNoOthers) {
   const std::vector<size_t> sizes{100 << 10, 900 << 10, 900 << 10, 2 << 20, 5 << 20};
   std::vector<Writer> stalled;
   for (int i = 1; i <= 10; ++i) stalled.push_back(rig.writer("stalled" + std::to_string(i), {}, i));
-  std::atomic<size_t> hanging = 0;
-  disk.set_hook([&](FaultDisk::Call& call) {
-    if (call.op == Op::kWrite && call.path.starts_with("/logs/stalled")) {
-      ++hanging;
-      gate.pass();
-    }
-    return 0;
-  });
+  stall(Op::kWrite);
   for (size_t i = 0; i < stalled.size(); ++i) {
     for (int64_t step = 0; step < 2; ++step) log_large(stalled[i], step, sizes[i % sizes.size()]);
   }
-  wait_until("all to stall", [&] { return hanging == stalled.size(); });
+  gate.await_visitors(stalled.size());
 
   Writer other = rig.writer("other");
   for (int64_t step = 0; step < std::ssize(sizes); ++step) log_large(other, step, sizes[step]);
@@ -114,6 +107,30 @@ TEST_F(StalledDisk, StalledLargeEventsHoldHalfTheQueueAtMostAndHoldUpNoOthers) {
   }
 }
 
+TEST_F(StalledDisk, AnyNumberOfStalledEventsAndAppendsThatWaitInTheirRingsHoldUpNoOthers) {
+  server::Settings settings = Rig::settings();
+  settings.queue_bytes = 1 << 20;
+  Rig rig(disk, settings);
+  const std::string text = noise(300 << 10);
+  std::vector<Writer> stalled;
+  for (int i = 1; i <= 24; ++i) stalled.push_back(rig.writer("stalled" + std::to_string(i), {}, i));
+  stall(Op::kWrite);
+  for (size_t i = 0; i < stalled.size(); i += 2) {
+    log_large(stalled[i], 0, text.size());
+    stalled[i + 1].append_to_side_file("notes", text);
+  }
+  gate.await_visitors(stalled.size());
+
+  Writer other = rig.writer("other");
+  log_large(other, 0, text.size());
+  log_steps(other, 1, 3);
+  for (int twice = 0; twice < 2; ++twice) other.append_to_side_file("notes", text);
+  other.close();
+  EXPECT_EQ(steps_of(disk.contents(), "other"), steps_below(3));
+  EXPECT_TRUE(disk.contents()["/logs/other/notes"] == text);
+  gate.open();
+}
+
 TEST_F(StalledDisk, AnEventThatIsChangedWhileItWaitsIsRefusedAndHurtsNoOtherWriter) {
   server::Settings settings = Rig::settings();
   settings.queue_bytes = 1 << 20;
@@ -123,7 +140,7 @@ TEST_F(StalledDisk, AnEventThatIsChangedWhileItWaitsIsRefusedAndHurtsNoOtherWrit
   Writer other = rig.writer("stalled", {}, 1);
   stall(Op::kWrite);
   log_large(scribbler, 7, 400 << 10);
-  gate.await_visitor();
+  gate.await_visitors(1);
   ring.scribble(100 << 10);
   gate.open();
   EXPECT_THROW(scribbler.flush(), Error);
@@ -142,7 +159,7 @@ TEST_F(StalledDisk, AHangingSyncHoldsUpNoWriteAndNoOtherSync) {
   stall(Op::kSync);
   Rig rig(disk, settings);
   Writer stalled = rig.writer("stalled");
-  gate.await_visitor();
+  gate.await_visitors(1);
   log_steps(stalled, 0, 100);
   stalled.flush();
   Writer other = rig.writer("other");
@@ -195,7 +212,7 @@ TEST_F(StalledDisk, TheDrainGivesUpAndCountsWhatIsUnwritten) {
   Writer writer = rig.writer("stalled");
   stall(Op::kWrite);
   log_steps(writer, 0, 1234);
-  gate.await_visitor();
+  gate.await_visitors(1);
   EXPECT_FALSE(rig.stop());
   EXPECT_THAT(rig.log.containing("1234 events are unwritten"), SizeIs(1));
   gate.open();

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <random>
 
+#include "store/count_records.h"
 #include "store/fault_disk.h"
 #include "store/file_name.h"
 #include "store/posix_disk.h"
@@ -108,6 +109,32 @@ TEST(Borrowed, GivesTheCheckedBytesAndNoticesAnyChange) {
     EXPECT_THROW(borrowed.for_each_piece(gather), Borrowed::Changed);
     EXPECT_EQ(given, checked.substr(0, bit / 8 / 30 * 30));
   }
+}
+
+TEST(Store, TellsWhatADeadPredecessorIsDoing) {
+  FaultDisk disk;
+  Store store(disk, {1 << 20, 1, 0});
+  const auto earlier = std::make_shared<Tenant>();
+  const RunSpec spec{"run", {"/logs", "run"}};
+  const auto first = store.open(spec, earlier);
+  const auto second = store.open(spec);
+  EXPECT_EQ(second->predecessor(), Predecessor::kNone);
+  earlier->gone = true;
+  EXPECT_EQ(second->predecessor(), Predecessor::kQueueing);
+  earlier->writing = true;
+  EXPECT_EQ(second->predecessor(), Predecessor::kElsewhere);
+  earlier->working_on = &first->run();
+  EXPECT_EQ(second->predecessor(), Predecessor::kWorkingOnIt);
+}
+
+TEST(Replay, ChecksRecordsThatAreLargerThanItsBuffer) {
+  FaultDisk disk;
+  const Folder folder{"/logs", "run"};
+  std::string bytes(records_of(4, 100'000).bytes);
+  bytes[290'000] = 'y';
+  const auto file = disk.open(folder, "file", Disk::Mode::kCreate);
+  appending_to(*file, 0)(bytes);
+  EXPECT_EQ(count_records(disk, folder, "file", 0, bytes.size()), 2);
 }
 
 TEST(Replay, CountsOnlyWholeRecordsInsideTheNotedWrite) {

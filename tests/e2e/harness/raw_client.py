@@ -105,20 +105,22 @@ def status(path: Path) -> Any:
 
 
 class RawRing:
-    """A ring of two segments and one run, as src/wire/ring_layout.h lays it out."""
+    """A ring for one run, as src/wire/ring_layout.h lays it out."""
 
     PUBLISHED_AT = 64
     TABLE_AT = 4096
     SEGMENTS_AT = 8192
-    SIZE = SEGMENTS_AT + 2 * (256 << 10) + 256 + 4352
 
-    def __init__(self, seals: int = fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW) -> None:
+    def __init__(
+        self, seals: int = fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW, segments: int = 2
+    ) -> None:
+        size = self.SEGMENTS_AT + segments * (256 << 10) + 256 + 4352
         self.descriptor = os.memfd_create("ring", os.MFD_ALLOW_SEALING | os.MFD_CLOEXEC)
-        os.ftruncate(self.descriptor, self.SIZE)
+        os.ftruncate(self.descriptor, size)
         fcntl.fcntl(self.descriptor, fcntl.F_ADD_SEALS, seals)
-        self.memory = mmap.mmap(self.descriptor, self.SIZE)
-        struct.pack_into("<4sIII", self.memory, 0, b"tevd", 1, 2, 1)
-        struct.pack_into("<II", self.memory, self.TABLE_AT, 0, 1)
+        self.memory = mmap.mmap(self.descriptor, size)
+        struct.pack_into("<4sIII", self.memory, 0, b"tevd", 1, segments, 1)
+        struct.pack_into(f"<{segments}I", self.memory, self.TABLE_AT, *range(segments))
         self._end = 0
 
     def publish(self, frames: bytes) -> None:

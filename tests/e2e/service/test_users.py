@@ -184,7 +184,8 @@ def test_a_user_at_their_disk_limit_waits_alone_and_loses_nothing(machine):
     assert status["free_bytes"] > status["min_free_bytes"] == 1
     held = {entry["name"]: entry["held_up"] for entry in status["runs"]}
     assert "max_disk_bytes_per_user" in held["new"]
-    # The waiting event fills the queue's share for large ones.
+    # An event that is written in pieces is refused whole too, so smaller ones still fit.
+    machine.job(FIRST).do("run small", "graph 500000", "close")
     machine.job(SECOND).do("run r", "graph 3000000", "log 1", "close")
 
     assert may(FIRST, "rm", "-r", machine.logdir / FIRST / "old")
