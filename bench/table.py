@@ -48,7 +48,7 @@ def lines(row: Row, results: Results) -> list[str]:
             values, unit = figures[name], row.units[name]
             compared = figures is not ours and name in ours
             cells = (
-                "" if table else row.work,
+                "" if table else f"`{row.name}`: {row.work}",
                 "" if index else contender,
                 name,
                 f"{number(median(values))} {unit}",
