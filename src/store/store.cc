@@ -90,6 +90,8 @@ void Store::sync_due_runs() {
     Entry& entry = *due_.front();
     due_.pop_front();
     ++syncs_started_;
+    // Once its writers have left, a growing file may be theirs, on this daemon's successor.
+    const bool in_use = !entry.tenants.empty();
     // Its first events usually follow soon, and one sync then serves both.
     if (entry.run.is_blank() && !std::exchange(entry.spared_a_round, true)) {
       dirty_.push_back(&entry);
@@ -101,7 +103,7 @@ void Store::sync_due_runs() {
     } catch (const Held&) {  // NOLINT(bugprone-empty-catch): it still needs a sync, and gets one.
     }
     entry.run.rest();
-    entry.run.look_for_neighbours();
+    if (in_use) entry.run.look_for_neighbours();
     lock.lock();
     if (entry.run.needs_sync()) {
       dirty_.push_back(&entry);

@@ -19,3 +19,22 @@ def test_two_daemons_keep_a_file_each_in_one_run_and_say_so_once(start_daemon, s
         assert daemon.stop() == 0
         assert daemon.log.count("another writer") == job.warnings.count("another writer") == 1
     assert len(event_files(daemons[0].logdir / "r")) == 2
+
+
+def test_a_run_that_has_moved_to_another_daemon_is_no_neighbour(start_daemon, start_job, tmp_path):
+    # The first daemon keeps trying to sync a run that the job has closed.
+    failing = ["strace", "--daemonize", "-f", "-y", "-o", str(trace := tmp_path / "trace")]
+    failing += ["-e", "trace=fsync", "-e", "inject=fsync:error=EIO"]
+    first = start_daemon("sync_interval_seconds = 0.02", wrapper=failing)
+    start_job(first.socket).do("run r", "log 1", "close")
+    job = start_job(start_daemon().socket)
+    job.do("run r")
+    rounds = trace.read_text().count("fsync(")
+
+    def has_tried_again():
+        job.do("log 1", "flush")
+        return trace.read_text().count("fsync(") > rounds + 5
+
+    wait_until(has_tried_again)
+    first.kill()
+    assert "another writer" not in first.log
