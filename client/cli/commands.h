@@ -12,6 +12,7 @@ namespace tfeventd::cli {
 
 struct StatusCommand {
   std::string socket;
+  bool is_private = false;
   bool json = false;
   bool watch = false;
   double interval_seconds = 1;

@@ -65,6 +65,8 @@ class CommandLine {
   void describe_status() {
     CLI::App& sub = add("status", "Show the daemon's runs, clients, rates and errors", status_);
     sub.add_flag("--json", status_.json, "Print one JSON object on a line");
+    sub.add_flag("--private", status_.is_private,
+                 "Ask the daemon that your jobs have started for themselves");
     CLI::Option* watch = sub.add_flag("--watch", status_.watch, "Refresh until interrupted");
     sub.add_option("--interval", status_.interval_seconds, "Time between refreshes (default: 1)")
         ->option_text("SECONDS")

@@ -12,6 +12,7 @@
 #include "cli/status_view.h"
 #include "text/quote.h"
 #include "wire/frame.h"
+#include "wire/private_socket.h"
 #include "wire/socket.h"
 
 namespace tfeventd::cli {
@@ -46,7 +47,14 @@ pb::Status fetch_status(const std::string& path) {
   try {
     wire::connect(socket, path, kTimeout);
   } catch (const std::system_error& failure) {
-    throw std::runtime_error(wire::no_daemon_message(path, failure.what()));
+    if (path == wire::private_socket()) {
+      throw std::runtime_error(
+          "no private daemon is running for this shell's jobs: it exits soon after the last of "
+          "them. For a job in a container or another login, run this there");
+    }
+    throw std::runtime_error(
+        wire::no_daemon_message(path, failure.what()) +
+        ". For jobs that log to a directory, try `tfeventctl status --private`");
   }
   try {
     pb::Request request;
@@ -58,6 +66,14 @@ pb::Status fetch_status(const std::string& path) {
     throw std::runtime_error("no status from the daemon at " + text::quote(path) + ": " +
                              failure.what());
   }
+}
+
+std::string socket_for(const StatusCommand& command) {
+  if (!command.is_private) {
+    return wire::chosen_socket(command.socket).value_or(std::string(wire::kSystemSocket));
+  }
+  if (!command.socket.empty()) throw std::runtime_error("give --private or --socket, not both");
+  return wire::private_socket();
 }
 
 // Replaces what the terminal shows with as much of `text` as fits.
@@ -74,8 +90,7 @@ std::string as_screen(const std::string& text) {
 }  // namespace
 
 void execute(const StatusCommand& command, Report& report) {
-  const std::string path =
-      wire::chosen_socket(command.socket).value_or(std::string(wire::kSystemSocket));
+  const std::string path = socket_for(command);
   const bool screen = command.watch && !command.json && ::isatty(STDOUT_FILENO) != 0;
   pb::Status before = fetch_status(path);
   for (auto pause = kFirstInterval;; pause = decltype(pause)(command.interval_seconds)) {

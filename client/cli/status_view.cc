@@ -168,7 +168,9 @@ std::string status_table(const pb::Status& now, const pb::Status& before) {
     if (value.is_array()) {
       lists += list_table(name, value);
     } else {
-      totals.push_back({label(name), shown(name, value)});
+      // Free space is measured only in a log directory.
+      const bool unknown = name == "free_bytes" && now.logdir().empty();
+      totals.push_back({label(name), unknown ? "-" : shown(name, value)});
     }
   }
   // Two totals a line leave room on the screen for the runs.

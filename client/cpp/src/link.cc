@@ -250,7 +250,9 @@ std::string Link::why_no_progress() const {
   if (!held_up_.empty()) return "The daemon says: " + held_up_;
   if (ring_->lagging()) return "The daemon is waiting for a slow file system";
   return "The daemon at " + text::quote(endpoint().socket) +
-         " is stopped, overloaded or waiting for its file system: see `tfeventctl status`";
+         " is stopped, overloaded or waiting for its file system: see `tfeventctl status "
+         "--socket " +
+         text::printable(endpoint().socket) + "`";
 }
 
 Error Link::timeout_error(const Channel& channel, std::string_view what, milliseconds timeout) {

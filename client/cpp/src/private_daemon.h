@@ -7,9 +7,6 @@
 
 namespace tfeventd::client {
 
-// The same for all processes that may share a daemon, and different for all others.
-std::string private_socket();
-
 // Calls `try_to_connect` until it succeeds, and starts the daemon if no one else is doing so.
 void reach_private_daemon(const std::string& socket, std::chrono::milliseconds timeout,
                           const std::function<bool()>& try_to_connect);

@@ -1,8 +1,8 @@
 #include "writer_state.h"
 
 #include "links.h"
-#include "private_daemon.h"
 #include "text/quote.h"
+#include "wire/private_socket.h"
 #include "wire/socket.h"
 
 namespace tfeventd {
@@ -15,7 +15,7 @@ client::Endpoint endpoint_for(const wire::OpenRequest& open, const Options& opti
     const std::string absolute = std::filesystem::absolute(*chosen, failed);
     return {failed || absolute.size() >= sizeof(sockaddr_un::sun_path) ? *chosen : absolute};
   }
-  if (open.is_directory) return {client::private_socket(), true};
+  if (open.is_directory) return {wire::private_socket(), true};
   return {std::string(wire::kSystemSocket)};
 }
 
@@ -80,7 +80,7 @@ Writer::State::Binding& Writer::State::rebind() {
 
   // A child may have changed its user or its view of the file system since the fork.
   client::Endpoint endpoint = current->link->endpoint();
-  if (endpoint.is_private) endpoint.socket = client::private_socket();
+  if (endpoint.is_private) endpoint.socket = wire::private_socket();
   std::unique_ptr<Binding> fresh = bind(endpoint, &current->link->welcome());
   if (!binding_.compare_exchange_strong(current, fresh.get())) {
     let_go(*fresh->link, *fresh->channel);

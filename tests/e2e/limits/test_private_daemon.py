@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from harness.build import program
 from harness.events import event_files, read_events
 from harness.job import Job, JobError
 from harness.raw_client import status
+from harness.tool import tfeventctl
 from harness.waiting import wait_until
 
 
@@ -223,3 +225,13 @@ def test_none_is_started_for_a_chosen_socket(runtime, job_in):
     with pytest.raises(JobError, match=r"no tfeventd answers at .*chosen"):
         job_in({"TFEVENTD_SOCKET": str(runtime.folder / "chosen")}).do("directory run")
     assert list(runtime.folder.iterdir()) == []
+
+
+def test_status_finds_it(runtime, job_in):
+    absent = tfeventctl("status", "--private", env=runtime.env, check=False)
+    assert absent.returncode == 1
+    assert "no private daemon is running" in absent.stderr
+    job_in().do("directory exp1")
+    table = tfeventctl("status", "--private", env=runtime.env).stdout
+    assert "/exp1" in table
+    assert re.search(r"  free +-$", table, re.MULTILINE)
