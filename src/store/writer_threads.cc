@@ -7,18 +7,20 @@ namespace tfeventd::store {
 void WriterThreads::join() {
   std::unique_lock lock(mutex_);
   stopping_ = true;
-  changed_.notify_all();
-  changed_.wait(lock, [this] { return threads_.empty(); });
+  for (const auto& sleeper : sleepers_) sleeper->notify_one();
+  all_ended_.wait(lock, [this] { return threads_.empty(); });
   ended_.clear();
 }
 
 void WriterThreads::post(std::function<void()> task) {
-  {
-    const std::lock_guard lock(mutex_);
-    tasks_.push_back(std::move(task));
-    start_thread_if_needed();
-  }
-  changed_.notify_one();
+  std::unique_lock lock(mutex_);
+  tasks_.push_back(std::move(task));
+  start_thread_if_needed();
+  if (sleepers_.empty()) return;
+  const auto sleeper = std::move(sleepers_.back());
+  sleepers_.pop_back();
+  lock.unlock();
+  sleeper->notify_one();
 }
 
 void WriterThreads::retry() {
@@ -41,10 +43,16 @@ void WriterThreads::start_thread_if_needed() {
 }
 
 void WriterThreads::work(std::list<std::jthread>::iterator self) {
-  constexpr std::chrono::seconds kLinger(10);
+  const auto wake = std::make_shared<std::condition_variable>();
   std::unique_lock lock(mutex_);
-  while (changed_.wait_for(lock, kLinger, [this] { return stopping_ || !tasks_.empty(); }) &&
-         !tasks_.empty()) {
+  for (bool timed_out = false; !tasks_.empty() || !(stopping_ || timed_out);) {
+    if (tasks_.empty()) {
+      sleepers_.push_back(wake);
+      timed_out = wake->wait_for(lock, linger_) == std::cv_status::timeout;
+      std::erase(sleepers_, wake);
+      continue;
+    }
+    timed_out = false;
     auto task = std::move(tasks_.front());
     tasks_.pop_front();
     --idle_;
@@ -56,7 +64,7 @@ void WriterThreads::work(std::list<std::jthread>::iterator self) {
   }
   --idle_;
   ended_.splice(ended_.end(), threads_, self);
-  if (stopping_) changed_.notify_all();
+  if (stopping_) all_ended_.notify_all();
 }
 
 }  // namespace tfeventd::store

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <functional>
 #include <list>
+#include <memory>
 #include <mutex>
 #include <thread>
+#include <vector>
 
 namespace tfeventd::store {
 
@@ -13,7 +16,9 @@ namespace tfeventd::store {
 // perhaps stuck, a new one starts. Threads that are not needed end. For any thread.
 class WriterThreads {
  public:
-  WriterThreads() = default;
+  // A thread ends once it has had no task for `linger`.
+  explicit WriterThreads(std::chrono::milliseconds linger = std::chrono::seconds(10))
+      : linger_(linger) {}
   ~WriterThreads() { join(); }
 
   // Waits for all tasks.
@@ -28,8 +33,11 @@ class WriterThreads {
   void start_thread_if_needed();
   void work(std::list<std::jthread>::iterator self);
 
+  const std::chrono::milliseconds linger_;
   std::mutex mutex_;
-  std::condition_variable changed_;
+  std::condition_variable all_ended_;
+  // The last to fall asleep is woken first. Taking turns would keep all of a past burst's alive.
+  std::vector<std::shared_ptr<std::condition_variable>> sleepers_;
   std::deque<std::function<void()>> tasks_;
   std::list<std::jthread> threads_;
   std::list<std::jthread> ended_;

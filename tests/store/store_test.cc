@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <fstream>
+#include <latch>
 #include <random>
 
 #include "store/count_records.h"
@@ -12,6 +13,7 @@
 #include "store/posix_disk.h"
 #include "store/side_file.h"
 #include "support/temp_folder.h"
+#include "support/waiting.h"
 
 namespace tfeventd::store {
 namespace {
@@ -109,6 +111,28 @@ TEST(Borrowed, GivesTheCheckedBytesAndNoticesAnyChange) {
     EXPECT_THROW(borrowed.for_each_piece(gather), Borrowed::Changed);
     EXPECT_EQ(given, checked.substr(0, bit / 8 / 30 * 30));
   }
+}
+
+TEST(WriterThreads, ABurstsThreadsEndThoughTasksGoOn) {
+  constexpr int kBurst = 8;
+  static std::atomic<int> ended;
+  ended = 0;
+  struct CountsItsEnd {
+    ~CountsItsEnd() { ++ended; }
+  };
+  std::latch all_at_once(kBurst);
+  WriterThreads threads(std::chrono::milliseconds(200));
+  for (int i = 0; i < kBurst; ++i) {
+    threads.post([&] {
+      thread_local const CountsItsEnd counted;
+      all_at_once.arrive_and_wait();
+    });
+  }
+  all_at_once.wait();
+  test::wait_until("threads to end", [&] {
+    threads.post([] {});
+    return ended >= kBurst / 2;
+  });
 }
 
 TEST(Store, TellsWhatADeadPredecessorIsDoing) {
