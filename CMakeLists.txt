@@ -35,6 +35,7 @@ endif()
 add_subdirectory(proto)
 
 add_subdirectory(src/text)
+add_subdirectory(src/settings)
 add_subdirectory(src/record)
 add_subdirectory(src/protocol)
 add_subdirectory(src/queue)

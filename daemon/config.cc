@@ -189,7 +189,7 @@ Key address_key(std::string_view name, std::string& member) {
 }
 
 std::vector<Key> keys_of(Config& config, const fs::path& base) {
-  server::Settings& s = config.server;
+  Settings& s = config.server;
   return {
       path_key("logdir", s.logdir, base),
       socket_key("socket", s.socket, base),
@@ -280,7 +280,7 @@ Config parse_config(std::string_view bytes, const fs::path& file) {
       mistakes[line] = mistake(file, line, name.str(), error.what());
     }
   }
-  const server::Settings& s = config.server;
+  const Settings& s = config.server;
   for (const auto& [key, is_set] :
        {std::pair("max_disk_bytes_per_user", s.max_disk_bytes_per_user > 0),
         std::pair("reader_group", s.reader_group.has_value())}) {

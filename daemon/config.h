@@ -6,12 +6,12 @@
 #include <string_view>
 
 #include "daemon/log.h"
-#include "server/settings.h"
+#include "settings/settings.h"
 
 namespace tfeventd::daemon {
 
 struct Config {
-  server::Settings server;
+  Settings server;
   LogLevel log_level = LogLevel::kInfo;
 };
 

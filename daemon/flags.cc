@@ -66,7 +66,7 @@ Flags parse_flags(int argc, char** argv) {
 
 Config effective_config(const Flags& flags) {
   Config config = flags.config ? read_config(path_from("--config", *flags.config)) : Config{};
-  server::Settings& settings = config.server;
+  Settings& settings = config.server;
   if (flags.logdir || settings.logdir.empty()) {
     settings.logdir = path_from("--logdir", flags.logdir.value_or("runs"));
   }

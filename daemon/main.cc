@@ -1,15 +1,18 @@
 #include <fcntl.h>
+#include <malloc.h>
+#include <pthread.h>
 #include <spdlog/spdlog.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-#include <exception>
+#include <csignal>
 #include <iostream>
 
 #include "daemon/flags.h"
 #include "daemon/log.h"
 #include "daemon/private_mode.h"
 #include "daemon/systemd.h"
-#include "server/process.h"
+#include "os/memory.h"
 #include "server/server.h"
 #include "store/disk/posix_disk.h"
 
@@ -25,10 +28,39 @@ void occupy_standard_descriptors() {
   close(descriptor);
 }
 
+// Sets what only a daemon's process should: its limit on open files, its signals, and how it takes
+// memory.
+void tune_process() {
+  rlimit files{};
+  if (::getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &files);
+  }
+
+  os::make_new_wait_for_memory();
+
+  // A write then fails with an error, which is handled like any other.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+
+  // There is a writer thread for each stalled client, so a thread must be cheap, also in address
+  // space: a small stack and no arena of its own.
+  pthread_attr_t attributes;
+  ::pthread_attr_init(&attributes);
+  ::pthread_attr_setstacksize(&attributes, 512 << 10);
+  ::pthread_setattr_default_np(&attributes);
+  ::pthread_attr_destroy(&attributes);
+  ::mallopt(M_ARENA_MAX, 1);
+
+  // Batches reuse pages instead of faulting in new ones; the server gives them back.
+  ::mallopt(M_MMAP_THRESHOLD, 8 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 32 << 20);
+}
+
 int serve(const Config& config, const Flags& flags) {
   if (flags.is_private) leave_job();
   occupy_standard_descriptors();
-  server::tune_process();
+  tune_process();
   Log log(STDERR_FILENO, config.log_level);
   try {
     store::PosixDisk disk;
@@ -37,7 +69,7 @@ int serve(const Config& config, const Flags& flags) {
       log.set_level(fresh.log_level);
       return fresh.server;
     });
-    server::Server server(config.server, disk, &systemd);
+    server::Server server(config.server, disk, systemd);
     std::optional<PrivateLogFile> log_file;
     if (flags.is_private) {
       log_file.emplace(config.server.socket);

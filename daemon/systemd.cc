@@ -38,7 +38,7 @@ int socket_option(const os::Fd& socket, int option) {
 
 }  // namespace
 
-Systemd::Systemd(std::function<server::Settings()> reload)
+Systemd::Systemd(std::function<Settings()> reload)
     : reload_(std::move(reload)), notify_path_(variable("NOTIFY_SOCKET")) {
   if (number_in("LISTEN_PID") == ::getpid()) take_descriptors();
   if (variable("WATCHDOG_PID").empty() || number_in("WATCHDOG_PID") == ::getpid()) {
@@ -90,10 +90,10 @@ void Systemd::alive() {
   if (watchdog_.count() > 0) notify("WATCHDOG=1");
 }
 
-std::optional<server::Settings> Systemd::reload() {
+std::optional<Settings> Systemd::reload() {
   const auto now = std::chrono::steady_clock::now().time_since_epoch();
   notify(fmt::format("RELOADING=1\nMONOTONIC_USEC={}", now / std::chrono::microseconds(1)));
-  std::optional<server::Settings> settings;
+  std::optional<Settings> settings;
   try {
     settings = reload_();
   } catch (const std::exception& error) {

@@ -14,7 +14,7 @@ class Systemd : public server::Supervisor {
  public:
   // Takes the passed descriptors, so it must be made before anything else opens one. Throws
   // std::runtime_error if they are not what the units pass. `reload` throws to refuse a config.
-  explicit Systemd(std::function<server::Settings()> reload);
+  explicit Systemd(std::function<Settings()> reload);
 
   void ready() { notify("READY=1"); }
 
@@ -25,14 +25,14 @@ class Systemd : public server::Supervisor {
   void forget(const std::string& name) override { notify("FDSTOREREMOVE=1\nFDNAME=" + name); }
   std::chrono::microseconds alive_interval() const override;
   void alive() override;
-  std::optional<server::Settings> reload() override;
+  std::optional<Settings> reload() override;
   void stopping() override { notify("STOPPING=1"); }
 
  private:
   void take_descriptors();
   void notify(std::string_view state, int descriptor = -1);
 
-  const std::function<server::Settings()> reload_;
+  const std::function<Settings()> reload_;
   std::string notify_path_;
   os::Fd notify_socket_;
   bool notify_failed_ = false;

@@ -12,7 +12,7 @@ std::optional<std::string> problem_with(std::string_view payload, const reading:
   if (writer::is_plain_scalar(payload)) return std::nullopt;
   const std::string_view path = file.path.native();
   const std::string_view run = path.substr(0, path.rfind('/') + 1);
-  return writer::EventCheck{audio_tags, run}.event(writer::ByteStream(payload));
+  return writer::EventCheck{audio_tags, run}.event(writer::Bytes(payload));
 }
 
 }  // namespace

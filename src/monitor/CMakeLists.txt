@@ -1,2 +1,2 @@
-tfeventd_library(monitor metrics.cc metrics_endpoint.cc status.cc)
+tfeventd_library(monitor metrics.cc metrics_endpoint.cc)
 target_link_libraries(tfeventd_monitor PUBLIC tfeventd_store tfeventd_proto PRIVATE Boost::headers)

@@ -1,15 +1,13 @@
 tfeventd_library(server
-  clients.cc
-  clients_report.cc
   inbox.cc
   kept_rings.cc
+  limits.cc
   listener.cc
-  process.cc
+  report.cc
   rhythm.cc
   server.cc
   session.cc
-  settings.cc
   socket_frames.cc)
 target_link_libraries(tfeventd_server PUBLIC tfeventd_monitor tfeventd_writer PRIVATE Boost::headers)
-set_source_files_properties(clients_report.cc PROPERTIES
+set_source_files_properties(report.cc PROPERTIES
                             COMPILE_DEFINITIONS TFEVENTD_VERSION="${PROJECT_VERSION}")

@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "os/fd.h"
-#include "server/settings.h"
+#include "settings/settings.h"
 
 namespace tfeventd::server {
 

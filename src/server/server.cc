@@ -1,5 +1,6 @@
 #include "server/server.h"
 
+#include <malloc.h>
 #include <spdlog/spdlog.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -13,69 +14,40 @@
 #include <boost/asio/steady_timer.hpp>
 
 #include "monitor/metrics_endpoint.h"
-#include "server/clients.h"
-#include "server/disks.h"
+#include "server/limits.h"
 #include "server/listener.h"
-#include "server/process.h"
-#include "text/quote.h"
+#include "server/report.h"
 
 namespace tfeventd::server {
-namespace {
 
 namespace asio = boost::asio;
 using namespace std::chrono_literals;
 using asio::posix::stream_descriptor;
 using boost::system::error_code;
-using store::Clock;
-
-Settings with_process_umask(Settings settings) {
-  settings.umask = ::umask(0);
-  return settings;
-}
-
-writer::Rules rules_of(const Settings& settings) {
-  return {settings.logdir,
-          settings.umask,
-          settings.per_user,
-          settings.max_event_bytes,
-          settings.max_run_name_bytes,
-          settings.max_run_name_levels,
-          settings.max_open_runs_per_user};
-}
-
-}  // namespace
 
 // Waits for whatever each session's next step needs, and for the clock. Handlers find their
 // connection by its id, so one that comes after the connection's end does nothing.
 class Server::Loop {
  public:
-  Loop(Settings settings, store::Disk& disk, Supervisor* supervisor)
-      : settings_(with_process_umask(std::move(settings))),
-        supervisor_(supervisor != nullptr ? *supervisor : no_supervisor_),
-        disks_(disk, settings_),
-        store_(disks_.quota,
-               {settings_.rotate_bytes, open_event_files(settings_), settings_.queue_bytes / 4}),
-        shared_{store_, budget_, writer::CurrentRules(rules_of(settings_)),
-                open_event_files(settings_)},
-        clients_(settings_, shared_, disks_.quota, supervisor_),
-        listener_(std::in_place, settings_, supervisor_.take_listener()),
-        accepting_(io_, ::fcntl(listener_->socket().get(), F_DUPFD_CLOEXEC, 0)) {
-    if (settings_.metrics_listen.empty()) return;
-    metrics_.emplace(io_, settings_.metrics_listen,
-                     [this] { return monitor::format_metrics(clients_.metrics(), disks_.timed); });
+  Loop(const Settings& settings, store::Disk& disk, Supervisor& supervisor)
+      : supervisor_(supervisor),
+        shared_(settings, disk, open_event_files(settings)),
+        listener_(std::in_place, settings, supervisor.take_listener()) {
+    if (settings.metrics_listen.empty()) return;
+    metrics_.emplace(io_, settings.metrics_listen, [this] { return metrics_of(sessions_); });
   }
 
   ~Loop() {
     // A client must not see its connection end while its ring's events may still be written.
-    clients_.abandon();
+    for (const auto& [id, session] : sessions_.all) session->abandon();
     store_.threads().join();
-    ::umask(settings_.umask);
+    ::umask(settings_->umask);
   }
 
   bool run() {
     await_signal();
-    spdlog::info("listening on {}; runs go to {}", text::quote(settings_.socket.native()),
-                 text::quote(settings_.logdir.native()));
+    spdlog::info("listening on {}; runs go to {}", text::quote(settings_->socket.native()),
+                 text::quote(settings_->logdir.native()));
     accept();
     tick();
     io_.run();
@@ -87,9 +59,11 @@ class Server::Loop {
   }
 
  private:
+  using Id = uint64_t;
+
   struct Connection {
-    std::unique_ptr<stream_descriptor> socket;  // Null for a ring that was left behind.
-    Session* session;
+    stream_descriptor socket;  // Not open for a ring that was left behind.
+    std::unique_ptr<Session> session;
     asio::steady_timer alarm;
     // What has been asked of Asio and has not happened yet.
     bool awaits_turn = false;
@@ -110,41 +84,42 @@ class Server::Loop {
   void reload() {
     std::optional<Settings> fresh = supervisor_.reload();
     if (!fresh) return;
-    for (const std::string_view key : settings_.reload(std::move(*fresh))) {
+    for (const std::string_view key : fresh->keep_fixed_keys_of(*settings_.get())) {
       spdlog::warn("{} changes only when the daemon is restarted", key);
     }
-    shared_.rules.set(rules_of(settings_));
-    store_.context().rotate_bytes.store(settings_.rotate_bytes, std::memory_order_relaxed);
-    disks_.quota.set_limits(settings_.max_disk_bytes_per_user, settings_.min_free_bytes);
-    next_sync_ = std::min(next_sync_, Clock::now() + settings_.sync_interval);
+    settings_.set(*fresh);
+    next_sync_ = std::min(next_sync_, Clock::now() + fresh->sync_interval);
     spdlog::info("the config is reloaded");
   }
 
-  std::function<void()> notifier(Clients::Id id) {
-    return [this, id] { asio::post(io_, [this, id] { step(id); }); };
+  // For any thread.
+  void notify(Id id) {
+    asio::post(io_, [this, id] { step(id); });
   }
 
-  void add(Clients::Id id, std::unique_ptr<stream_descriptor> socket, Session* session) {
-    if (session == nullptr) return;
-    connections_.emplace(id, Connection{std::move(socket), session, asio::steady_timer(io_)});
-    step(id);
+  // Its first step comes after the caller has returned.
+  Session& add(stream_descriptor socket, const Peer& peer) {
+    const Id id = ++last_id_;
+    auto session = std::make_unique<Session>(sessions_, socket.native_handle(), peer,
+                                             [this, id] { notify(id); });
+    notify(id);
+    Connection connection{std::move(socket), std::move(session), asio::steady_timer(io_)};
+    return *connections_.emplace(id, std::move(connection)).first->second.session;
   }
 
   void adopt_orphans() {
-    for (KeptRings::Orphan& orphan : clients_.take_orphans()) {
-      const Clients::Id id = ++last_id_;
-      add(id, nullptr, clients_.adopt(id, std::move(orphan), notifier(id)));
+    for (KeptRings::Orphan& orphan : sessions_.kept_rings.take_orphans()) {
+      add(stream_descriptor(io_), orphan.peer).adopt(std::move(orphan));
     }
   }
 
   // False if there is no one left to accept, or no descriptor to do it with.
   bool accept_one() {
-    const int socket = ::accept4(accepting_.native_handle(), nullptr, nullptr, SOCK_CLOEXEC);
-    if (socket < 0) return errno == EINTR || errno == ECONNABORTED;
+    const int number = ::accept4(accepting_.native_handle(), nullptr, nullptr, SOCK_CLOEXEC);
+    if (number < 0) return errno == EINTR || errno == ECONNABORTED;
+    stream_descriptor socket(io_, number);
     adopt_orphans();  // This client may be about to resume one's run.
-    const Clients::Id id = ++last_id_;
-    add(id, std::make_unique<stream_descriptor>(io_, socket),
-        clients_.admit(id, socket, notifier(id)));
+    if (const std::optional<Peer> peer = admit(sessions_, number)) add(std::move(socket), *peer);
     return true;
   }
 
@@ -157,7 +132,7 @@ class Server::Loop {
     });
   }
 
-  void step(Clients::Id id, bool Connection::* awaited = nullptr) {
+  void step(Id id, bool Connection::* awaited = nullptr) {
     const auto found = connections_.find(id);
     if (found == connections_.end()) return;
     Connection& connection = found->second;
@@ -167,7 +142,6 @@ class Server::Loop {
         connection.session->step(awaited == &Connection::awaits_readable);
     bytes_since_poll_ += next.new_ring_bytes;
     if (next.finished) {
-      clients_.remove(id);
       connections_.erase(found);
       last_client_left_ = Clock::now();
       return;
@@ -182,7 +156,7 @@ class Server::Loop {
     for (const bool reading : {true, false}) {
       const auto flag = reading ? &Connection::awaits_readable : &Connection::awaits_writable;
       if (!ask(reading ? next.readable : next.writable, flag)) continue;
-      connection.socket->async_wait(
+      connection.socket.async_wait(
           reading ? stream_descriptor::wait_read : stream_descriptor::wait_write,
           [this, id, flag](const error_code&) { step(id, flag); });
     }
@@ -207,7 +181,7 @@ class Server::Loop {
     poll_timer_.async_wait([this](const error_code& error) {
       if (error) return;
       bytes_since_poll_ = 0;
-      for (const Clients::Id id : std::exchange(polled_, {})) step(id, &Connection::awaits_poll);
+      for (const Id id : std::exchange(polled_, {})) step(id, &Connection::awaits_poll);
       poll_is_set_ = false;
       if (!polled_.empty()) schedule_poll();
     });
@@ -215,16 +189,16 @@ class Server::Loop {
 
   void tick() {
     const auto now = Clock::now();
-    if (now >= next_sync_ || (!listener_ && clients_.empty())) {
+    if (now >= next_sync_ || (!listener_ && connections_.empty())) {
       store_.start_syncs();
-      next_sync_ = now + settings_.sync_interval;
+      next_sync_ = now + settings_->sync_interval;
     }
     if (now >= next_second_) {
       next_second_ = now + supervisor_.alive_interval();
       once_a_second();
     }
-    if (listener_ && settings_.idle_exit > 0ms && clients_.empty() &&
-        now - last_client_left_ >= settings_.idle_exit) {
+    if (listener_ && settings_->idle_exit > 0ms && connections_.empty() &&
+        now - last_client_left_ >= settings_->idle_exit) {
       return begin_drain();
     }
     if (!listener_ && drain_is_over(now)) return io_.stop();
@@ -237,7 +211,10 @@ class Server::Loop {
 
   void once_a_second() {
     store_.add_threads_if_stuck();
-    for (const Clients::Id id : clients_.once_a_second()) step(id);
+    const bool someone_waits = shared_.budget.someone_waits();
+    for (const auto& [id, connection] : connections_) {
+      if (connection.session->once_a_second(someone_waits)) notify(id);
+    }
     if (listener_) adopt_orphans();
     // Said from this thread, after it has taken the store's lock: a hang or a deadlock here ends
     // the service, and a stalled disk does not.
@@ -248,7 +225,7 @@ class Server::Loop {
     const uint64_t progress = store_.progress() + last_id_ + connections_.size();
     if (std::exchange(progress_a_second_ago_, progress) == progress &&
         std::exchange(progress_when_trimmed_, progress) != progress) {
-      release_free_memory();
+      ::malloc_trim(0);
     }
   }
 
@@ -260,51 +237,51 @@ class Server::Loop {
     for (bool more = listener_->withdraw(); more;) more = accept_one();
     accepting_.close();
     listener_.reset();
-    clients_.drain();
-    for (const auto& entry : connections_) asio::post(io_, [this, id = entry.first] { step(id); });
+    for (const auto& [id, connection] : connections_) {
+      connection.session->drain();
+      notify(id);
+    }
     store_.start_syncs();
     last_drain_progress_ = Clock::now();
     tick();
   }
 
   bool drain_is_over(Clock::time_point now) {
-    drained_ = clients_.empty() && store_.unsynced_runs() == 0;
+    drained_ = connections_.empty() && store_.unsynced_runs() == 0;
     if (drained_) return true;
     const uint64_t progress = store_.progress() - connections_.size();
     if (std::exchange(drain_progress_, progress) != progress) last_drain_progress_ = now;
     // The next daemon takes those rings over, and until it starts no other user is served.
+    const auto is_held_ring = [](const auto& entry) {
+      return entry.second->has_ring() && !entry.second->report().held_up.empty();
+    };
     const bool can_hand_over = supervisor_.keeps_descriptors() && store_.unsynced_runs() == 0 &&
-                               clients_.only_held_rings_remain();
+                               std::ranges::all_of(sessions_.all, is_held_ring);
     const auto patience =
-        std::min(settings_.drain_timeout, can_hand_over ? 1000ms : settings_.drain_timeout);
+        std::min(settings_->drain_timeout, can_hand_over ? 1000ms : settings_->drain_timeout);
     if (now - last_drain_progress_ < patience) return false;
     spdlog::error("giving up after {:g} s without progress: {}",
-                  std::chrono::duration<double>(patience).count(), clients_.describe_unwritten());
+                  std::chrono::duration<double>(patience).count(), describe_unwritten(sessions_));
     return true;
   }
 
-  Settings settings_;
-  Supervisor no_supervisor_;
   Supervisor& supervisor_;
-  Disks disks_;
-  // Half of queue_bytes. A quarter is for the copies of what is not yet synced, and the rest for
-  // what any client may take beyond the budget.
-  queue::Budget budget_{settings_.queue_bytes / 2};
-  store::Store store_;
   writer::Shared shared_;
+  CurrentSettings& settings_ = shared_.settings;
+  store::Store& store_ = shared_.store;
+  Sessions sessions_{shared_, KeptRings(supervisor_)};
   asio::io_context io_{1};
-  std::unordered_map<Clients::Id, Connection> connections_;
-  Clients clients_;
+  std::map<Id, Connection> connections_;
   asio::signal_set signals_{io_, SIGTERM, SIGINT,
                             SIGHUP};  // Before the socket tells anyone that we are up.
   std::optional<Listener> listener_;  // Gone once the drain has begun.
-  stream_descriptor accepting_;
+  stream_descriptor accepting_{io_, ::fcntl(listener_->socket().get(), F_DUPFD_CLOEXEC, 0)};
   bool accept_paused_ = false;
-  Clients::Id last_id_ = 0;
+  Id last_id_ = 0;
   std::optional<monitor::MetricsEndpoint> metrics_;
 
   asio::steady_timer poll_timer_{io_};
-  std::vector<Clients::Id> polled_;
+  std::vector<Id> polled_;
   bool poll_is_set_ = false;
   uint64_t bytes_since_poll_ = 0;
 
@@ -320,8 +297,10 @@ class Server::Loop {
   bool drained_ = false;
 };
 
-Server::Server(Settings settings, store::Disk& disk, Supervisor* supervisor)
-    : loop_(std::make_unique<Loop>(std::move(settings), disk, supervisor)) {}
+Server::Server(Settings settings, store::Disk& disk, Supervisor& supervisor) {
+  settings.umask = ::umask(0);
+  loop_ = std::make_unique<Loop>(settings, disk, supervisor);
+}
 
 Server::~Server() = default;
 

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <memory>
-
-#include "server/settings.h"
 #include "server/supervisor.h"
 #include "store/disk/disk.h"
 
@@ -14,7 +11,7 @@ class Server {
  public:
   // Takes the socket, or throws std::runtime_error with the cause. `disk` and `supervisor` must
   // outlive the server.
-  Server(Settings settings, store::Disk& disk, Supervisor* supervisor = nullptr);
+  Server(Settings settings, store::Disk& disk, Supervisor& supervisor);
   ~Server();
 
   // Serves on this thread until SIGTERM, SIGINT or stop(), then drains. False if the drain gave up;

@@ -1,14 +1,15 @@
 #include "server/session.h"
 
+#include <spdlog/spdlog.h>
 #include <sys/socket.h>
 
 #include "protocol/fields.h"
+#include "server/report.h"
 
 namespace tfeventd::server {
 namespace {
 
 using namespace std::chrono_literals;
-using store::Clock;
 using writer::Refused;
 using writer::reply_to;
 using Next = SocketFrames::Next;
@@ -24,7 +25,7 @@ Refused still_being_read() {
   return Refused("this ring is still being read for an earlier connection", pb::Refusal::BUSY);
 }
 
-pb::Reply welcome(const writer::Request& request, const SessionContext& context) {
+pb::Reply welcome(const writer::Request& request, const Sessions& sessions) {
   if (request.kind != protocol::request::kHello) {
     throw Refused("the first request must be `hello` with the protocol version");
   }
@@ -35,40 +36,52 @@ pb::Reply welcome(const writer::Request& request, const SessionContext& context)
                   " is unknown; this daemon speaks version " +
                   std::to_string(protocol::kProtocolVersion) + ": upgrade the daemon or send that");
   }
-  if (context.rings.contains(hello.after_ring())) throw still_being_read();
-  const Settings& settings = context.settings;
+  if (sessions.rings.contains(hello.after_ring())) throw still_being_read();
+  const auto settings = sessions.shared.settings.get();
   pb::Reply reply = reply_to(1, 0);
   pb::Welcome& limits = *reply.mutable_welcome();
   limits.set_version(protocol::kProtocolVersion);
-  limits.set_max_event_bytes(settings.max_event_bytes);
-  limits.set_max_backlog_bytes(settings.max_backlog_bytes);
-  limits.set_max_open_runs(settings.max_open_runs_per_user);
-  limits.set_drop_when_full(settings.drop_when_full);
+  limits.set_max_event_bytes(settings->max_event_bytes);
+  limits.set_max_backlog_bytes(settings->max_backlog_bytes);
+  limits.set_max_open_runs(settings->max_open_runs_per_user);
+  limits.set_drop_when_full(settings->drop_when_full);
   return reply;
 }
 
 }  // namespace
 
-Session::Session(SessionContext& context, int socket, const Peer& peer, writer::Account& account,
-                 std::function<void()> notify)
-    : context_(context),
+Sessions::User& Sessions::user(uid_t uid) {
+  const auto [entry, is_new] = users.try_emplace(uid);
+  if (is_new) refresh_disk_figures(uid);
+  return entry->second;
+}
+
+void Sessions::refresh_disk_figures(uid_t uid) {
+  if (shared.settings->logdir.empty()) return;
+  shared.store.threads().post([&quota = shared.disk.quota, uid] { quota.refresh(uid); });
+}
+
+Session::Session(Sessions& sessions, int socket, const Peer& peer, std::function<void()> notify)
+    : sessions_(sessions),
       socket_(socket),
-      client_(context.shared, socket, peer, account, std::move(notify)),
+      client_(sessions.shared, socket, peer, sessions.user(peer.uid).account, std::move(notify)),
       inbox_(socket),
       frames_(client_, inbox_, std::bind_front(&Session::answer, this)) {
-  ++account.connections;
+  sessions.all[client_.turn.id()] = this;
+  ++client_.account.connections;
 }
 
 Session::~Session() {
+  sessions_.all.erase(client_.turn.id());
   --client_.account.connections;
   charge_ring(0);
   if (ring_) {
-    context_.rings.erase(ring_->identity());
-    context_.dropped_by_past_clients += ring_->dropped();
+    sessions_.rings.erase(ring_->identity());
+    sessions_.dropped_by_past_clients += ring_->dropped();
   }
   // It may be a file of any kind, whose close() can take any time.
   if (const int stray = inbox_.descriptor().release(); stray >= 0) {
-    context_.shared.store.threads().post([stray] { ::close(stray); });
+    client_.shared.store.threads().post([stray] { ::close(stray); });
   }
 }
 
@@ -87,7 +100,7 @@ Session::NextStep Session::step(bool socket_is_readable) {
   NextStep next;
   writer::ClientWriter::State state{.is_finished = next_ == Next::kEnd};
   if (writer_) {
-    const uint64_t published = ring_ ? ring_->untrusted_published() : consumer()->published(0);
+    const uint64_t published = ring_ ? ring_->untrusted_published() : client_.ring->published(0);
     const uint64_t added = published - std::exchange(seen_published_, published);
     if (added > 0 || (writer_->state().waits_for_replies && !outbox.is_full())) writer_->wake();
     if (ring_) next.new_ring_bytes = added;
@@ -99,7 +112,7 @@ Session::NextStep Session::step(bool socket_is_readable) {
   next.writable = !outbox.empty();
   next.finished = state.is_finished && (!next.writable || draining_);
   if (next.finished && ring_ && (ring_is_spent_ || state.has_failed)) {
-    context_.kept_rings.forget(ring_->identity(), peer());
+    sessions_.kept_rings.forget(ring_->identity(), peer());
   }
   if (ring_) {
     next.readable = !inbox_.ended();
@@ -121,8 +134,10 @@ void Session::read_socket() {
     return end_input(refused);
   }
   if (ring_) return;
-  if (!writer_ && frames_.ring())
-    writer_.emplace(client_, *frames_.ring(), writer::ClientWriter::Terms{});
+  if (!writer_ && frames_.ring()) {
+    client_.ring = frames_.ring();
+    writer_.emplace(client_, writer::ClientWriter::Terms{});
+  }
   if (next_ == Next::kRoom && writer_) writer_->notify_on_release();
   if (next_ == Next::kEnd) end_input(std::nullopt);
 }
@@ -145,7 +160,7 @@ bool Session::answer(std::string_view message, uint64_t sequence) {
     if (sequence == 1) throw;
   }
   if (sequence == 1) {
-    client_.outbox.send(welcome(request, context_));
+    client_.outbox.send(welcome(request, sessions_));
   } else if (sequence == 2 && request.kind == protocol::request::kAttach) {
     attach_ring(sequence);
   } else if (request.kind == protocol::request::kStatus) {
@@ -163,7 +178,7 @@ void Session::send_status(uint64_t sequence) {
       throw Refused("your other connections have too many unread replies: read or close them",
                     pb::Refusal::BUSY);
     }
-    *reply.mutable_status() = context_.status(peer());
+    *reply.mutable_status() = status_for(sessions_, peer().uid);
   } catch (const Refused& refused) {
     reply = reply_to(sequence, 0, refused);
   }
@@ -182,13 +197,13 @@ void Session::attach_ring(uint64_t sequence) {
   } catch (const queue::RingViolation& violation) {
     throw Refused(violation.what());
   }
-  if (context_.rings.contains(ring_->identity())) {
+  if (sessions_.rings.contains(ring_->identity())) {
     ring_.reset();
     throw still_being_read();
   }
   // Only a new ring's worth is asked for. One with a backlog must get in, or it could never shrink.
   const uint64_t held = client_.account.ring_bytes;
-  if (const uint64_t limit = context_.settings.max_ring_bytes_per_user;
+  if (const uint64_t limit = client_.shared.settings->max_ring_bytes_per_user;
       held + kNewRingBytes > limit) {
     ring_.reset();
     throw writer::past_limit("your processes' rings hold " + text::bytes_in_words(held) +
@@ -196,7 +211,7 @@ void Session::attach_ring(uint64_t sequence) {
                              text::bytes_in_words(limit), "max_ring_bytes_per_user");
   }
 
-  context_.kept_rings.keep(*ring_, peer(), client_.account.connections);
+  sessions_.kept_rings.keep(*ring_, peer(), client_.account.connections);
   use_ring();
   pb::Reply done = reply_to(sequence, 0);
   done.mutable_done()->set_ring_sequence(ring_->note().sequence);
@@ -204,14 +219,21 @@ void Session::attach_ring(uint64_t sequence) {
   if (draining_ || inbox_.ended()) finish_ring();
 }
 
-void Session::adopt(os::Fd ring) {
-  ring_.emplace(ring);
-  use_ring();
-  finish_ring();
+void Session::adopt(KeptRings::Orphan orphan) {
+  try {
+    ring_.emplace(orphan.ring);
+    use_ring();
+    finish_ring();
+  } catch (const queue::RingViolation& violation) {
+    spdlog::warn("cannot read what process {} (user {}) left behind: {}", peer().pid, peer().uid,
+                 violation.what());
+    sessions_.kept_rings.forget(orphan.identity, peer());
+    end_input(std::nullopt);
+  }
 }
 
 void Session::use_ring() {
-  context_.rings.insert(ring_->identity());
+  sessions_.rings.insert(ring_->identity());
   // The last daemon may have died between making its note and releasing the space.
   ring_->set_note(ring_->note());
   ring_->wake();
@@ -220,15 +242,16 @@ void Session::use_ring() {
   // A client checks its events against the limit that it was told when it made its ring. Their
   // calls have returned, so no lower limit of a later config may refuse them.
   const bool is_inherited = ring_->untrusted_published() > 0;
-  writer_.emplace(
-      client_, *ring_,
-      writer::ClientWriter::Terms{
-          is_inherited ? kHighestEventLimit : context_.settings.max_event_bytes, is_inherited});
+  client_.ring = &*ring_;
+  writer_.emplace(client_,
+                  writer::ClientWriter::Terms{
+                      is_inherited ? kHighestEventLimit : client_.shared.settings->max_event_bytes,
+                      is_inherited});
   once_a_second(false);
 }
 
 void Session::watch_ring(bool is_idle, NextStep& next) {
-  client_.activity.check_lag();
+  client_.activity.check_lag(*ring_);
   const Rhythm::Plan plan = rhythm_.plan(Clock::now());
   const bool sleeps = plan.kind == Rhythm::Plan::kSleep && ring_->try_sleep(seen_published_);
   if (std::exchange(asleep_, sleeps) && !sleeps) ring_->wake();
@@ -260,7 +283,8 @@ bool Session::once_a_second(bool others_wait) {
     const bool has_moved =
         std::exchange(published_a_second_ago_, seen_published_) != seen_published_;
     if (has_moved || !asleep_ || ring_bytes_ > kUsualRingBytes) charge_ring(ring_->memory_bytes());
-    ring_->set_out_of_quota(client_.account.ring_bytes > context_.settings.max_ring_bytes_per_user);
+    ring_->set_out_of_quota(client_.account.ring_bytes >
+                            client_.shared.settings->max_ring_bytes_per_user);
     // The client's wake is lost if the kernel had no memory for it.
     return asleep_ && ring_->untrusted_published() != seen_published_;
   }
@@ -277,15 +301,10 @@ void Session::charge_ring(uint64_t bytes) {
   client_.account.ring_bytes += bytes - std::exchange(ring_bytes_, bytes);
 }
 
-queue::Consumer* Session::consumer() {
-  return ring_ ? static_cast<queue::Consumer*>(&*ring_) : frames_.ring();
-}
-
 void Session::describe(pb::Status::Client& client) {
   client.set_pid(static_cast<uint32_t>(peer().pid));
   client.set_uid(peer().uid);
   client.set_connected(!inbox_.ended());
-  client.set_lag_seconds(lag_seconds());
   if (ring_) {
     charge_ring(ring_->memory_bytes());
     client.set_ring(true);
@@ -293,17 +312,18 @@ void Session::describe(pb::Status::Client& client) {
     client.set_dropped(ring_->dropped());
   }
   if (!writer_) return;
+  client.set_lag_seconds(writer_->state().lag.count());
   client.set_open_runs(writer_->open_runs());
   try {
-    const uint64_t done = consumer()->note().position;
-    client.set_backlog_bytes(consumer()->published(done) - done);
+    const uint64_t done = client_.ring->note().position;
+    client.set_backlog_bytes(client_.ring->published(done) - done);
   } catch (const queue::RingViolation&) {  // NOLINT(bugprone-empty-catch): its writer says so.
   }
 }
 
 uint64_t Session::unwritten_events() {
   if (!writer_) return 0;
-  const queue::Consumer& ring = *consumer();
+  const queue::Consumer& ring = *client_.ring;
   const queue::Note note = ring.note();
   try {
     return queue::count_unwritten(std::bind_front(&queue::Consumer::read, &ring), note,

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <set>
-
 #include "server/kept_rings.h"
 #include "server/rhythm.h"
 #include "server/socket_frames.h"
@@ -11,14 +7,29 @@
 
 namespace tfeventd::server {
 
-// What all sessions share. For the socket thread.
-struct SessionContext {
-  const Settings& settings;
+using store::Clock;
+
+class Session;
+
+// What all sessions share, and what outlasts them. For the socket thread.
+struct Sessions {
+  struct User {
+    writer::Account account;
+    Clock::time_point next_status;
+  };
+  User& user(uid_t uid);
+
+  // Status must not wait for the disk, so it shows the last known figures and has them renewed.
+  void refresh_disk_figures(uid_t uid);
+
   writer::Shared& shared;
-  std::function<pb::Status(const Peer&)> status;
   KeptRings kept_rings;
-  std::set<uint64_t> rings;  // Those that a session is reading.
+  std::map<uint64_t, Session*> all;  // In the order of their arrival.
+  std::set<uint64_t> rings;          // Those that a session is reading.
+  std::unordered_map<uid_t, User> users;
   uint64_t dropped_by_past_clients = 0;
+  const Clock::time_point started = Clock::now();
+  Clock::time_point refusal_logged_at;
 };
 
 // One client, from its connection until all that it left behind is written: greets it, gives it a
@@ -27,9 +38,9 @@ class Session {
  public:
   // What should bring about the next step().
   struct NextStep {
-    bool turn = false;                           // The other clients have had one.
-    bool poll = false;                           // A few milliseconds have passed.
-    std::optional<store::Clock::time_point> at;  // That time has come.
+    bool turn = false;                    // The other clients have had one.
+    bool poll = false;                    // A few milliseconds have passed.
+    std::optional<Clock::time_point> at;  // That time has come.
     bool readable = false;
     bool writable = false;
     bool finished = false;
@@ -37,13 +48,11 @@ class Session {
   };
 
   // `socket` must outlive the session. `notify` asks for a step(), from any thread.
-  Session(SessionContext& context, int socket, const Peer& peer, writer::Account& account,
-          std::function<void()> notify);
+  Session(Sessions& sessions, int socket, const Peer& peer, std::function<void()> notify);
   ~Session();
 
-  // For a session without a socket: writes what a dead process left in its ring. Throws
-  // queue::RingViolation.
-  void adopt(os::Fd ring);
+  // For a session without a socket: writes what a dead process left in its ring.
+  void adopt(KeptRings::Orphan orphan);
 
   NextStep step(bool socket_is_readable);
 
@@ -58,7 +67,6 @@ class Session {
   const Peer& peer() const { return client_.peer; }
   bool has_ring() const { return ring_.has_value(); }
   uint64_t dropped() const { return ring_ ? ring_->dropped() : 0; }
-  double lag_seconds() { return writer_ ? writer_->state().lag.count() : 0; }
   writer::Activity::Report report() { return client_.activity.report(); }
   void describe(pb::Status::Client& client);
   uint64_t unwritten_events();
@@ -73,9 +81,8 @@ class Session {
   void finish_ring();
   void watch_ring(bool is_idle, NextStep& next);
   void charge_ring(uint64_t bytes);
-  queue::Consumer* consumer();
 
-  SessionContext& context_;
+  Sessions& sessions_;
   const int socket_;
   writer::Client client_;
   Inbox inbox_;
@@ -90,7 +97,7 @@ class Session {
   bool draining_ = false;
   bool asleep_ = false;
   bool ring_is_spent_ = false;  // Nothing more will ever be read from it, by any daemon.
-  Rhythm rhythm_{store::Clock::now()};
+  Rhythm rhythm_{Clock::now()};
   uint64_t ring_bytes_ = 0;
 };
 

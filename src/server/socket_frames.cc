@@ -1,6 +1,5 @@
 #include "server/socket_frames.h"
 
-#include "protocol/frame.h"
 #include "protocol/requests.h"
 
 namespace tfeventd::server {
@@ -27,7 +26,7 @@ SocketFrames::Next SocketFrames::turn() {
   if (arrived.empty()) return inbox_.ended() ? Next::kEnd : Next::kInput;
   const auto size = protocol::frame_bytes(arrived);
   if (!size) return incomplete(arrived.size(), kLengthBytes);
-  writer::check_frame_length(*size, client_.shared.rules.get()->max_event_bytes);
+  writer::check_frame_length(*size, client_.shared.settings->max_event_bytes);
   if (*size <= arrived.size()) return take_small(arrived);
 
   // A length alone gets no memory.

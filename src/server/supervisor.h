@@ -1,12 +1,7 @@
 #pragma once
 
-#include <chrono>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "os/fd.h"
-#include "server/settings.h"
+#include "settings/settings.h"
 
 namespace tfeventd::server {
 

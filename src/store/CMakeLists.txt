@@ -1,12 +1,11 @@
 pkg_check_modules(ACL REQUIRED IMPORTED_TARGET libacl)
 
 tfeventd_library(store
-  count_records.cc
   disk/disk_quota.cc
   event_file.cc
   file_name.cc
   disk/folder_walk.cc
-  disk/mount.cc
+  disk/metered_disk.cc
   in_place_files.cc
   neighbours.cc
   disk/posix_disk.cc
@@ -21,6 +20,6 @@ tfeventd_library(store
   disk/user_folders.cc
   writer_threads.cc)
 target_include_directories(tfeventd_store SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
-target_link_libraries(tfeventd_store PUBLIC tfeventd_record tfeventd_text ${spdlog_target}
-                                            Threads::Threads
+target_link_libraries(tfeventd_store PUBLIC tfeventd_record tfeventd_settings tfeventd_text
+                                            ${spdlog_target} Threads::Threads
                                      PRIVATE PkgConfig::ACL)

@@ -1,11 +1,10 @@
 #include "store/event_file.h"
 
-#include <cerrno>
 #include <protozero/pbf_writer.hpp>
-#include <system_error>
 #include <utility>
 
-#include "record/record.h"
+#include "os/error.h"
+#include "record/crc32c.h"
 #include "store/file_name.h"
 
 namespace tfeventd::store {
@@ -70,7 +69,7 @@ bool EventFile::reopen() {
 void EventFile::write(std::string_view bytes) {
   const uint64_t start = status_.size;
   try {
-    file_->write_all(status_.size, bytes);
+    file_->write_all(status_.size, Bytes(bytes));
   } catch (...) {
     torn_ = status_.size != start;
     throw;
@@ -112,6 +111,31 @@ void EventFile::close() {
   if (std::exchange(has_slot_, false)) slots_.give_back();
   if (const auto file = std::move(file_)) file->check_writes();
   mark_stored();
+}
+
+uint64_t count_records(Disk& disk, const Folder& folder, const std::string& name, uint64_t offset,
+                       uint64_t bytes) {
+  const auto file = disk.open(folder, name, Disk::Mode::kRead);
+  const uint64_t size = file ? file->status().size : 0;
+  std::string buffer(32 << 10, '\0');
+  const Bytes::Fetch fetch = record::fetch_into(buffer, [&](uint64_t at, std::span<char> into) {
+    const size_t got = file->read(offset + at, into);
+    if (got == 0) os::fail(ESTALE);  // It has just been cut short, and the next try sees how far.
+    return got;
+  });
+  Bytes rest(&fetch, std::min(bytes, size - std::min(size, offset)));
+  const auto is_next_crc_of = [&](const Bytes& covered) {
+    uint32_t crc = 0;
+    covered.for_each_piece([&](std::string_view piece) { crc = record::crc32c(piece, crc); });
+    return rest.take_number<uint32_t>() == record::mask(crc);
+  };
+  uint64_t count = 0;
+  for (; rest.size() >= record::kOverheadBytes; ++count) {
+    const auto length = Bytes(rest).take_number<uint64_t>();
+    if (length > rest.size() - record::kOverheadBytes) break;
+    if (!is_next_crc_of(rest.take(sizeof length)) || !is_next_crc_of(rest.take(length))) break;
+  }
+  return count;
 }
 
 }  // namespace tfeventd::store

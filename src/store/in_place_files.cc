@@ -1,13 +1,11 @@
 #include "store/in_place_files.h"
 
-#include <cerrno>
-
 #include "os/error.h"
 
 namespace tfeventd::store {
 
-void InPlaceFiles::write(const Folder& folder, const SideFilePiece& piece, NoteTaker& notes) {
-  piece.append_once ? append(folder, piece, notes) : write_piece(folder, piece);
+void InPlaceFiles::write(const Folder& folder, const SideFilePiece& piece, const TakeNote& note) {
+  piece.append_once ? append(folder, piece, note) : write_piece(folder, piece);
 }
 
 void InPlaceFiles::write_piece(const Folder& folder, const SideFilePiece& piece) {
@@ -37,11 +35,11 @@ void InPlaceFiles::write_piece(const Folder& folder, const SideFilePiece& piece)
   disk_.sync_folder(folder);
 }
 
-void InPlaceFiles::append(const Folder& folder, const SideFilePiece& piece, NoteTaker& notes) {
+void InPlaceFiles::append(const Folder& folder, const SideFilePiece& piece, const TakeNote& note) {
   std::string text;
   if (disk_.status(folder, piece.name)) {
     try {
-      const auto file = append_piece(disk_, folder, piece, notes);
+      const auto file = append_piece(disk_, folder, piece, note);
       file->sync();
       return file->check_writes();
     } catch (const std::system_error& error) {
@@ -49,10 +47,10 @@ void InPlaceFiles::append(const Folder& folder, const SideFilePiece& piece, Note
     }
     if (const auto file = disk_.open(folder, piece.name, Disk::Mode::kRead)) text = read_all(*file);
   }
-  const std::string added = gather(piece.data);
+  const std::string added = piece.data.gather();
   if (!text.empty() && text.find(added) != std::string::npos) return;
   text += added;
-  write_piece(folder, {.name = piece.name, .data = stream_of(text), .last = true});
+  write_piece(folder, {.name = piece.name, .data = Bytes(text), .last = true});
 }
 
 void InPlaceFiles::discard(const Folder& folder, uint64_t transfer) {

@@ -13,7 +13,7 @@ class InPlaceFiles {
  public:
   explicit InPlaceFiles(Disk& disk) : disk_(disk) {}
 
-  void write(const Folder& folder, const SideFilePiece& piece, NoteTaker& notes);
+  void write(const Folder& folder, const SideFilePiece& piece, const TakeNote& note);
 
   // Removes a file whose last piece will never come.
   void discard(const Folder& folder, uint64_t transfer);
@@ -25,7 +25,7 @@ class InPlaceFiles {
   };
 
   void write_piece(const Folder& folder, const SideFilePiece& piece);
-  void append(const Folder& folder, const SideFilePiece& piece, NoteTaker& notes);
+  void append(const Folder& folder, const SideFilePiece& piece, const TakeNote& note);
 
   Disk& disk_;
   std::map<std::pair<std::string, uint64_t>, Unfinished> unfinished_;  // By folder and transfer.

@@ -23,11 +23,18 @@ void Records::grow(size_t bytes) {
   capacity_ = capacity;
 }
 
+Slice::Slice(Records records)
+    : owner(std::make_shared<const Records>(std::move(records))),
+      bytes(owner->bytes().data(), owner->bytes().size()),
+      count(owner->count()) {
+  record::seal(owner->bytes());
+}
+
 uint64_t Slice::size() const {
   return count > 0 && owner->stream() ? owner->stream()->size : bytes.size();
 }
 
-void Slice::for_each_piece(const PieceSink& sink) const {
+void Slice::for_each_piece(const Bytes::Sink& sink) const {
   if (count > 0) owner->stream() ? owner->stream()->for_each_piece(sink) : sink(bytes);
 }
 

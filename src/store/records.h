@@ -1,33 +1,35 @@
 #pragma once
 
-#include <cstdint>
-#include <cstring>
-#include <functional>
 #include <memory>
 #include <stdexcept>
-#include <string_view>
-#include <utility>
 
 #include "os/memory.h"
+#include "record/bytes.h"
 #include "record/record.h"
 
 namespace tfeventd::store {
 
-using PieceSink = std::function<void(std::string_view)>;
+using record::Bytes;
 
-// Bytes that are handed over a piece at a time, as often as they are asked for.
+// Is told of each write: before it, where its `bytes` go, and after it, with 0 bytes, how many
+// events arrived, before anything else can be written there. That is enough for the next daemon to
+// find out what this one got done.
+using TakeNote = std::function<void(const std::string& file, uint64_t offset, uint64_t bytes,
+                                    uint64_t events_arrived)>;
+
+// One record that is not in memory, and is handed over a piece at a time, as often as it is asked.
 struct Stream {
-  // Thrown in place of the last piece, so what was written of a record stays torn.
+  // Thrown in place of the last piece, so what was written of the record stays torn.
   struct Changed : std::runtime_error {
     Changed() : std::runtime_error("a frame in the ring changed after it was published") {}
   };
 
   uint64_t size = 0;
-  std::function<void(const PieceSink&)> for_each_piece;
+  std::function<void(const Bytes::Sink&)> for_each_piece;
 };
 
-// A run's events from one batch, laid out as they will be in the file. They are added, then sealed,
-// and from then on only read.
+// A run's events from one batch, laid out as they will be in the file. They are added, and then
+// handed to a Slice.
 class Records {
  public:
   Records() = default;
@@ -36,7 +38,6 @@ class Records {
   // record's header and footer.
   Records(os::Buffer buffer, size_t capacity, std::string_view event);
 
-  // One whole record that is not in memory.
   explicit Records(Stream record)
       : stream_(std::make_unique<Stream>(std::move(record))), count_(1) {}
 
@@ -55,10 +56,7 @@ class Records {
   // Makes room for `bytes` more.
   void grow(size_t bytes);
 
-  // Fills in the checksums.
-  void seal() { record::seal({buffer_.get() + begin_, end_ - begin_}); }
-
-  std::string_view bytes() const { return {buffer_.get() + begin_, end_ - begin_}; }
+  std::span<char> bytes() const { return {buffer_.get() + begin_, end_ - begin_}; }
   const Stream* stream() const { return stream_.get(); }
   uint64_t count() const { return count_; }
   size_t memory_bytes() const { return capacity_; }
@@ -75,8 +73,8 @@ class Records {
 // Consecutive whole records, with a share in the memory that holds them.
 struct Slice {
   Slice() = default;
-  explicit Slice(std::shared_ptr<const Records> records)
-      : owner(std::move(records)), bytes(owner->bytes()), count(owner->count()) {}
+  // Fills in their checksums.
+  explicit Slice(Records records);
 
   // The most records from the start that stay within both limits.
   Slice front(uint64_t max_bytes, uint64_t max_count = UINT64_MAX) const;
@@ -84,7 +82,7 @@ struct Slice {
 
   // As they will be in the file.
   uint64_t size() const;
-  void for_each_piece(const PieceSink& sink) const;
+  void for_each_piece(const Bytes::Sink& sink) const;
 
   std::shared_ptr<const Records> owner;
   std::string_view bytes;  // Empty if the record is a stream.

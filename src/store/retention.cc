@@ -1,13 +1,15 @@
 #include "store/retention.h"
 
+#include <utility>
+
 namespace tfeventd::store {
 namespace {
 
 // The last slice of a buffer also pays for its unused part, since it is the last to go.
 uint64_t cost(const Slice& slice) {
   constexpr uint64_t kBookkeepingBytes = 256;
-  const std::string_view whole = slice.owner->bytes();
-  const bool last = slice.bytes.end() == whole.end();
+  const std::span<char> whole = slice.owner->bytes();
+  const bool last = slice.bytes.data() + slice.bytes.size() == whole.data() + whole.size();
   return kBookkeepingBytes + slice.bytes.size() +
          (last ? slice.owner->memory_bytes() - whole.size() : 0);
 }

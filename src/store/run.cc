@@ -14,11 +14,6 @@ namespace {
 // TensorBoard's multi-file loader stops following a file whose newest event is a day old.
 constexpr std::chrono::hours kLongestQuiet(23);
 
-// Closing a file showed that earlier writes to it had failed.
-struct LateFailure : std::system_error {
-  using std::system_error::system_error;
-};
-
 }  // namespace
 
 Run::Run(RunContext& context, RunSpec spec)
@@ -37,7 +32,7 @@ Folder Run::folder() {
 void Run::reuse(const RunSpec& spec) {
   const os::Lock lock(write_mutex_);
   if (spec.new_file || spec.suffix != spec_.suffix || spec.folder.umask != spec_.folder.umask) {
-    leave_file_or_repeat();
+    close_file(true);
   }
   may_not_be_latest_ = has_new_job_ = true;
   const os::Lock state_lock(state_mutex_);
@@ -47,7 +42,7 @@ void Run::reuse(const RunSpec& spec) {
 void Run::join(const RunSpec& spec) {
   if (!spec.new_file && spec.suffix.empty()) return;
   const os::Lock lock(write_mutex_);
-  if (spec.new_file || spec.suffix != spec_.suffix) leave_file_or_repeat();
+  if (spec.new_file || spec.suffix != spec_.suffix) close_file(true);
   const os::Lock state_lock(state_mutex_);
   spec_.suffix = spec.suffix;
 }
@@ -55,52 +50,26 @@ void Run::join(const RunSpec& spec) {
 // Runs `work` unless it is too early to try again, and leaves the files in order if it fails.
 void Run::attempt(const auto& work) {
   health_.check_due();
-  health_.begin_call();
   made_file_ = false;
-  std::error_code failure;
-  bool changed = false;
   try {
     if (!to_repeat_.empty()) write_again();
     work();
-    if (file_ && file_->descriptor() && !file_->keep_open()) close_file();
-  } catch (const LateFailure& error) {
-    failure = error.code();
-    lose_unsynced(failure);
+    if (file_ && file_->descriptor() && !file_->keep_open()) close_file_or_throw(false);
   } catch (const std::system_error& error) {
-    failure = error.code();
     // A file with no event and no torn record is as good as a new one, and spares an empty file.
-    back_out(file_ && (file_->has_events() || file_->torn()));
+    close_file(file_ && (file_->has_events() || file_->torn()));
+    throw health_.fail(error.code(), made_file_ && !file_);
   } catch (const Stream::Changed&) {
-    changed = true;
-    back_out(file_ && file_->torn());
+    close_file(file_ && file_->torn());
+    throw;
   }
-  health_.end_call();
   publish_state();
-  if (changed) throw Stream::Changed();
-  if (failure) throw health_.fail(failure, made_file_ && !file_);
   health_.succeed();
-}
-
-void Run::back_out(bool leave) {
-  try {
-    if (leave) leave_file();
-    close_file();
-  } catch (const LateFailure& late) {
-    lose_unsynced(late.code());
-  }
 }
 
 void Run::probe() {
   const os::Lock lock(write_mutex_);
   attempt([this]() REQUIRES(write_mutex_) { try_scratch_file({}); });
-}
-
-void Run::write_side_file(const SideFilePiece& piece, NoteTaker& notes) {
-  side_files_.write(folder(), piece, notes);
-}
-
-void Run::discard_side_file(const std::string& subfolder, uint64_t transfer) {
-  side_files_.discard(below(folder(), subfolder), transfer);
 }
 
 void Run::start() {
@@ -114,10 +83,7 @@ void Run::start() {
 
 void Run::adopt_earlier_files() {
   const os::Lock lock(write_mutex_);
-  {
-    const os::Lock state_lock(state_mutex_);
-    adopted_files_ = true;
-  }
+  adopted_files_ = true;
   attempt([this] {
     const std::string host = "." + host_name() + ".";
     for (const std::string& name : context_.disk.list(spec_.folder)) {
@@ -133,15 +99,15 @@ void Run::adopt_earlier_files() {
   });
 }
 
-void Run::append(Slice& records, NoteTaker& notes) {
+void Run::append(Slice& records, const TakeNote& note) {
   const os::Lock lock(write_mutex_);
   attempt([&]() REQUIRES(write_mutex_) {
-    while (records.count > 0) append_some(records, notes);
+    while (records.count > 0) append_some(records, note);
   });
 }
 
 // A file that a bucket has stored and will not add to is simply over: nothing in it is at risk.
-void Run::append_some(Slice& records, NoteTaker& notes) {
+void Run::append_some(Slice& records, const TakeNote& note) {
   try {
     prepare_file(records);
     if (has_new_job_) {
@@ -149,7 +115,7 @@ void Run::append_some(Slice& records, NoteTaker& notes) {
       has_new_job_ = false;
       prepare_file(records);  // They may no longer fit.
     }
-    write_some(records, notes);
+    write_some(records, note);
   } catch (const std::system_error& error) {
     const bool is_over = spec_.folder.mount == Mount::kFuse && file_ && file_->is_stored() &&
                          may_mean_write_once(error.code());
@@ -161,20 +127,20 @@ void Run::append_some(Slice& records, NoteTaker& notes) {
 }
 
 uint64_t Run::room_in_file() const {
-  const uint64_t limit = context_.rotate_bytes.load(std::memory_order_relaxed);
+  const uint64_t limit = context_.settings->rotate_bytes;
   return limit - std::min(limit, file_->size());
 }
 
 void Run::prepare_file(const Slice& next) {
   if (file_ && may_not_be_latest_ &&
       latest_event_file(context_.disk.list(spec_.folder)) != file_->name()) {
-    leave_file();
+    close_file_or_throw(true);
   }
   may_not_be_latest_ = false;
   if (file_) {
     const bool full =
         file_->has_events() && next.count > 0 && next.front(room_in_file(), 1).count == 0;
-    if (full || file_->quiet_for() > kLongestQuiet) leave_file();
+    if (full || file_->quiet_for() > kLongestQuiet) close_file_or_throw(true);
   }
   if (file_ && !file_->reopen()) {
     health_.warn("its event file was deleted, renamed or changed, so a new one is made in " +
@@ -182,7 +148,7 @@ void Run::prepare_file(const Slice& next) {
     file_.reset();
   }
   if (!file_) {
-    if (health_.failing()) try_scratch_file(next);
+    if (health_.cause()) try_scratch_file(next);
     file_.emplace(context_.disk, context_.open_files, spec_.folder, spec_.suffix);
     made_file_ = true;
     neighbours_.add_own_file(file_->name());
@@ -218,8 +184,8 @@ void Run::try_scratch_file(const Slice& next) {
     const Slice first = next.front(UINT64_MAX, 1);
     scratch->expect(version_room.size() + first.size());
     uint64_t offset = 0;
-    scratch->write_all(offset, version_room);
-    first.for_each_piece([&](std::string_view piece) { scratch->write_all(offset, piece); });
+    scratch->write_all(offset, Bytes(version_room));
+    first.for_each_piece([&](std::string_view piece) { scratch->write_all(offset, Bytes(piece)); });
     scratch->sync();
     scratch->check_writes();
   } catch (...) {
@@ -229,62 +195,52 @@ void Run::try_scratch_file(const Slice& next) {
   remove();
 }
 
-void Run::write_some(Slice& records, NoteTaker& notes) {
+void Run::write_some(Slice& records, const TakeNote& note) {
   Slice some = records.front(room_in_file());
   if (some.count == 0) some = records.front(UINT64_MAX, 1);
 
   Slice arrived;
   std::exception_ptr failure;
-  notes.before_write(file_->name(), file_->size(), some.size());
+  const uint64_t offset = file_->size();
+  note(file_->name(), offset, some.size(), 0);
   try {
     file_->append(some, arrived);
   } catch (...) {
     failure = std::current_exception();
   }
-  notes.after_write(arrived.count);
+  note(file_->name(), offset, 0, arrived.count);
   records.drop_front(arrived);
-  if (arrived.count > 0) account_for(arrived);
+  if (arrived.count > 0) {
+    unsynced_.add_file(file_->name(), file_->descriptor(), false);
+    unsynced_.add_records(arrived);
+    for (auto* events : {&events_, &context_.events}) *events += arrived.count;
+    for (auto* bytes : {&bytes_, &context_.bytes}) *bytes += arrived.size();
+  }
   if (failure) std::rethrow_exception(failure);
 }
 
-void Run::account_for(const Slice& arrived) {
-  context_.events.fetch_add(arrived.count, std::memory_order_relaxed);
-  context_.bytes.fetch_add(arrived.size(), std::memory_order_relaxed);
-  unsynced_.add_file(file_->name(), file_->descriptor(), false);
-  unsynced_.add_records(arrived);
-  const os::Lock lock(state_mutex_);
-  status_.events += arrived.count;
-  status_.bytes += arrived.size();
-}
-
-void Run::close_file() {
+// Nothing more goes into a file that we `leave`. Returns what the close reported of earlier writes,
+// whose events are then in line to be written again.
+std::error_code Run::close_file(bool leave) {
   try {
     if (file_) file_->close();
   } catch (const std::system_error& error) {
-    throw LateFailure(error.code());
+    lose_unsynced(error.code());
+    return error.code();
   }
+  if (leave) file_.reset();
+  publish_state();
+  return {};
 }
 
-void Run::leave_file() {
-  close_file();
-  file_.reset();
-}
-
-void Run::leave_file_or_repeat() {
-  try {
-    leave_file();
-  } catch (const LateFailure& failure) {
-    lose_unsynced(failure.code());
-  }
+// Within an attempt, which must not go on ahead of those events.
+void Run::close_file_or_throw(bool leave) {
+  if (const std::error_code failure = close_file(leave)) throw std::system_error(failure);
 }
 
 void Run::lose_unsynced(std::error_code cause) {
   file_.reset();
-  {
-    // First, so that no sync() finds nothing unsynced and nothing to repeat.
-    const os::Lock lock(state_mutex_);
-    must_repeat_ = true;
-  }
+  must_repeat_ = true;  // First, so that no sync() finds nothing unsynced and nothing to repeat.
   Unsynced::Loss loss = unsynced_.take_all();
   to_repeat_.insert(to_repeat_.end(), loss.kept.begin(), loss.kept.end());
   if (loss.kept_events + loss.other_events == 0) return publish_state();
@@ -335,14 +291,10 @@ std::error_code Run::finish() {
   const bool is_local = folder().mount == Mount::kLocal;
   {
     const os::Lock lock(write_mutex_);
-    try {
-      close_file();
-    } catch (const LateFailure& failure) {
-      lose_unsynced(failure.code());
-      if (to_repeat_.empty() && !is_local) return failure.code();
-    }
-    publish_state();
-    if (!to_repeat_.empty()) attempt([this]() REQUIRES(write_mutex_) { close_file(); });
+    const std::error_code failure = close_file(false);
+    if (failure && to_repeat_.empty() && !is_local) return failure;
+    if (!to_repeat_.empty())
+      attempt([this]() REQUIRES(write_mutex_) { close_file_or_throw(false); });
   }
   if (!is_local) sync_all();
   return {};
@@ -350,10 +302,25 @@ std::error_code Run::finish() {
 
 void Run::sync_all() {
   const Folder place = folder();
-  sync_events(place);
+  if (place.mount == Mount::kFuse) {
+    // The sync may end the file, so no write may be under way.
+    const os::Lock lock(write_mutex_);
+    if (file_) file_->mark_stored();
+    if (const std::error_code failure = sync_files(place)) lose_unsynced(failure);
+    const os::Lock state_lock(state_mutex_);
+    spacing_.synced(file_bytes_, Clock::now());
+  } else if (const std::error_code failure = sync_files(place)) {
+    const os::Lock lock(write_mutex_);
+    lose_unsynced(failure);
+  }
+  if (must_repeat_) {
+    const os::Lock lock(write_mutex_);
+    attempt([] {});
+  }
+
   try {
     side_files_.sync(
-        place, [this] { context_.syncs.fetch_add(1, std::memory_order_relaxed); },
+        place, [this] { ++context_.syncs; },
         [this](const std::string& name, std::error_code cause) {
           health_.warn("its side file " + text::quote(name) +
                        " cannot be made safe from a power cut: " + cause.message());
@@ -395,35 +362,10 @@ std::error_code Run::sync_files(const Folder& place) {
   }
 }
 
-void Run::sync_events(const Folder& place) {
-  if (place.mount == Mount::kFuse) {
-    // The sync may end the file, so no write may be under way.
-    const os::Lock lock(write_mutex_);
-    if (file_) file_->mark_stored();
-    if (const std::error_code failure = sync_files(place)) lose_unsynced(failure);
-    const os::Lock state_lock(state_mutex_);
-    spacing_.synced(file_bytes_, Clock::now());
-  } else if (const std::error_code failure = sync_files(place)) {
-    const os::Lock lock(write_mutex_);
-    lose_unsynced(failure);
-  }
-
-  if (os::Lock state_lock(state_mutex_); must_repeat_) {
-    state_lock.unlock();
-    const os::Lock lock(write_mutex_);
-    attempt([] {});
-  }
-}
-
 void Run::rest() {
   if (!write_mutex_.try_lock()) return;
   const os::Lock lock(write_mutex_, std::adopt_lock);
-  try {
-    close_file();
-  } catch (const LateFailure& failure) {
-    lose_unsynced(failure.code());
-  }
-  publish_state();
+  close_file(false);
 }
 
 void Run::look_for_neighbours() {
@@ -435,50 +377,25 @@ void Run::look_for_neighbours() {
 }
 
 void Run::publish_state() {
-  const os::Lock lock(state_mutex_);
   file_is_open_ = file_ && file_->descriptor();
-  file_bytes_ = file_ ? file_->size() : 0;
   must_repeat_ = !to_repeat_.empty();
-  has_had_a_file_ = has_had_a_file_ || file_;
-  status_.file = file_ ? std::string_view(file_->name()) : "";
-}
-
-bool Run::needs_sync() {
-  const bool unsynced = !unsynced_.empty() || side_files_.needs_sync();
+  if (file_) has_had_a_file_ = true;
   const os::Lock lock(state_mutex_);
-  return unsynced || must_repeat_;
+  file_name_ = file_ ? std::string_view(file_->name()) : "";
+  file_bytes_ = file_ ? file_->size() : 0;
 }
 
 bool Run::is_worth_a_periodic_sync() {
   const os::Lock lock(state_mutex_);
   return spec_.folder.mount != Mount::kFuse || must_repeat_ ||
-         (status_.events > 0 && spacing_.is_due(file_bytes_, Clock::now()));
-}
-
-bool Run::has_open_file() {
-  const os::Lock lock(state_mutex_);
-  return file_is_open_;
-}
-
-bool Run::is_blank() {
-  const os::Lock lock(state_mutex_);
-  return status_.events == 0 && !adopted_files_ && !side_files_.needs_sync();
-}
-
-bool Run::has_had_a_file() {
-  const os::Lock lock(state_mutex_);
-  return has_had_a_file_;
+         (events_ > 0 && spacing_.is_due(file_bytes_, Clock::now()));
 }
 
 RunStatus Run::status() {
-  std::string held_up = health_.held_up();
+  const std::error_code cause = health_.cause();
   const os::Lock lock(state_mutex_);
-  RunStatus status = status_;
-  status.name = name_;
-  status.directory = spec_.folder.path();
-  status.owner = spec_.owner;
-  status.held_up = std::move(held_up);
-  return status;
+  return {name_,  spec_.folder.path(),         file_name_, spec_.owner, 0, events_,
+          bytes_, cause ? cause.message() : ""};
 }
 
 }  // namespace tfeventd::store

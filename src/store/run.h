@@ -1,13 +1,8 @@
 #pragma once
 
-#include <atomic>
-#include <functional>
-#include <optional>
-
-#include "os/mutex.h"
+#include "settings/settings.h"
 #include "store/event_file.h"
 #include "store/neighbours.h"
-#include "store/retention.h"
 #include "store/run_health.h"
 #include "store/side_files.h"
 #include "store/sync_spacing.h"
@@ -28,7 +23,7 @@ struct RunSpec {
 // What all runs share.
 struct RunContext {
   Disk& disk;
-  std::atomic<uint64_t> rotate_bytes;  // A reload changes it; it orders nothing.
+  const CurrentSettings& settings;
   OpenFileSlots open_files;
   Retention retention;
   // Sums for status; they order nothing.
@@ -54,9 +49,10 @@ class Run {
  public:
   Run(RunContext& context, RunSpec spec);
 
-  const std::string& name() const { return name_; }
   Folder folder();
   RunHealth& health() { return health_; }
+  // Their failures hold up no events.
+  SideFiles& side_files() { return side_files_; }
 
   // For the first writer after a time without any, during which others may have used the folder.
   void reuse(const RunSpec& spec);
@@ -76,12 +72,7 @@ class Run {
 
   // Takes what it has written off the front of `records`, also when it throws. Stream::Changed
   // is no fault of the disk, and holds up no one.
-  void append(Slice& records, NoteTaker& notes);
-
-  // Its failures throw std::system_error, and hold up no events.
-  void write_side_file(const SideFilePiece& piece, NoteTaker& notes);
-
-  void discard_side_file(const std::string& subfolder, uint64_t transfer);
+  void append(Slice& records, const TakeNote& note);
 
   // Makes all that was written survive a power cut. Appends go on meanwhile, but on FUSE.
   void sync();
@@ -98,29 +89,26 @@ class Run {
   void look_for_neighbours();
 
   // These are for any thread, and never wait for the disk.
-  bool needs_sync();
+  bool needs_sync() { return !unsynced_.empty() || side_files_.needs_sync() || must_repeat_; }
   bool is_worth_a_periodic_sync();
-  bool has_open_file();
-  bool is_blank();  // Nothing that was logged depends on its sync.
-  bool has_had_a_file();
+  bool has_open_file() const { return file_is_open_; }
+  bool has_had_a_file() const { return has_had_a_file_; }
+  // Nothing that was logged depends on its sync.
+  bool is_blank() const { return events_ == 0 && !adopted_files_ && !side_files_.needs_sync(); }
   RunStatus status();
 
  private:
   void attempt(const auto& work) REQUIRES(write_mutex_);
-  void back_out(bool leave) REQUIRES(write_mutex_);
-  void account_for(const Slice& arrived) REQUIRES(write_mutex_);
   void sync_all() REQUIRES(sync_mutex_);
-  void sync_events(const Folder& place) REQUIRES(sync_mutex_);
   std::error_code sync_files(const Folder& place) REQUIRES(sync_mutex_);
   [[noreturn]] void postpone_sync(std::error_code cause) REQUIRES(sync_mutex_);
   uint64_t room_in_file() const REQUIRES(write_mutex_);
-  void append_some(Slice& records, NoteTaker& notes) REQUIRES(write_mutex_);
+  void append_some(Slice& records, const TakeNote& note) REQUIRES(write_mutex_);
   void prepare_file(const Slice& next) REQUIRES(write_mutex_);
   void try_scratch_file(const Slice& next) REQUIRES(write_mutex_);
-  void write_some(Slice& records, NoteTaker& notes) REQUIRES(write_mutex_);
-  void close_file() REQUIRES(write_mutex_);
-  void leave_file() REQUIRES(write_mutex_);
-  void leave_file_or_repeat() REQUIRES(write_mutex_);
+  void write_some(Slice& records, const TakeNote& note) REQUIRES(write_mutex_);
+  std::error_code close_file(bool leave) REQUIRES(write_mutex_);
+  void close_file_or_throw(bool leave) REQUIRES(write_mutex_);
   void lose_unsynced(std::error_code cause) REQUIRES(write_mutex_);
   void write_again() REQUIRES(write_mutex_);
   void publish_state() REQUIRES(write_mutex_);
@@ -145,13 +133,18 @@ class Run {
 
   os::Mutex state_mutex_;  // Innermost, and never held across a disk call.
   RunSpec spec_;  // Changed under both write_mutex_ and state_mutex_, and read under either.
-  RunStatus status_ GUARDED_BY(state_mutex_);
-  SyncSpacing spacing_ GUARDED_BY(state_mutex_){Clock::now()};
+  std::string file_name_ GUARDED_BY(state_mutex_);
   uint64_t file_bytes_ GUARDED_BY(state_mutex_) = 0;
-  bool file_is_open_ GUARDED_BY(state_mutex_) = false;
-  bool must_repeat_ GUARDED_BY(state_mutex_) = false;
-  bool adopted_files_ GUARDED_BY(state_mutex_) = false;
-  bool has_had_a_file_ GUARDED_BY(state_mutex_) = false;
+  SyncSpacing spacing_ GUARDED_BY(state_mutex_){Clock::now()};
+
+  // Changed under write_mutex_, for those who must not wait for it. Only must_repeat_ orders
+  // anything: it is set before unsynced_ is emptied, and needs_sync() reads it after that.
+  std::atomic<uint64_t> events_{0};
+  std::atomic<uint64_t> bytes_{0};
+  std::atomic<bool> file_is_open_{false};
+  std::atomic<bool> must_repeat_{false};
+  std::atomic<bool> adopted_files_{false};
+  std::atomic<bool> has_had_a_file_{false};
 };
 
 }  // namespace tfeventd::store

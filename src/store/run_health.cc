@@ -5,16 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "store/disk/disk.h"
-
 namespace tfeventd::store {
 
 using namespace std::chrono_literals;
-
-std::string describe_stall(Clock::time_point call_began) {
-  const auto waited = Clock::now() - call_began;
-  return waited < 1s ? "" : fmt::format("the file system has not answered for {} s", waited / 1s);
-}
 
 Held RunHealth::fail(std::error_code cause, bool wasted_file) {
   const os::Lock lock(mutex_);
@@ -42,9 +35,9 @@ void RunHealth::succeed() {
   wasted_files_ = 0;
 }
 
-bool RunHealth::failing() {
+std::error_code RunHealth::cause() {
   const os::Lock lock(mutex_);
-  return static_cast<bool>(cause_);
+  return cause_;
 }
 
 void RunHealth::check_due() {
@@ -52,22 +45,6 @@ void RunHealth::check_due() {
   // These can get events refused, which only a real try may do. Such a try is cheap.
   if (wasted_files_ == 0 && (is_denial(cause_) || is_about_the_name(cause_))) return;
   if (cause_ && Clock::now() < retry_at_) throw Held(cause_, retry_at_);
-}
-
-void RunHealth::begin_call() {
-  const os::Lock lock(mutex_);
-  call_began_ = Clock::now();
-}
-
-void RunHealth::end_call() {
-  const os::Lock lock(mutex_);
-  call_began_.reset();
-}
-
-std::string RunHealth::held_up() {
-  const os::Lock lock(mutex_);
-  const std::string stall = call_began_ ? describe_stall(*call_began_) : "";
-  return stall.empty() && cause_ ? cause_.message() : stall;
 }
 
 void RunHealth::warn(const std::string& what, uint64_t events_at_risk) {

@@ -1,25 +1,15 @@
 #pragma once
 
-#include <chrono>
-#include <optional>
-#include <stdexcept>
-#include <string>
-#include <system_error>
-#include <vector>
-
 #include "os/mutex.h"
+#include "store/disk/disk.h"
 
 namespace tfeventd::store {
 
-using Clock = std::chrono::steady_clock;
+// The disk did not take a run's events, and the run has logged why. The caller still has them, and
+// tries again at `retry_at`.
+struct Held : std::system_error {
+  Held(std::error_code cause, Clock::time_point retry) : system_error(cause), retry_at(retry) {}
 
-// The disk did not take a run's events. The caller still has them, and tries again at `retry_at`.
-class Held : public std::runtime_error {
- public:
-  Held(std::error_code error, Clock::time_point retry)
-      : std::runtime_error(error.message()), cause(error), retry_at(retry) {}
-
-  std::error_code cause;
   Clock::time_point retry_at;
 };
 
@@ -28,9 +18,6 @@ inline Clock::duration pause_after(int failures) {
   using namespace std::chrono_literals;
   return std::min<Clock::duration>(10ms * (1 << std::min(failures - 1, 7)), 1s);
 }
-
-// Empty until a disk call has taken long enough to count as stalled.
-std::string describe_stall(Clock::time_point call_began);
 
 // What is wrong with a run, when to try again, and what its jobs should be told. It logs each cause
 // once. For any thread; it never waits for the disk.
@@ -48,16 +35,10 @@ class RunHealth {
   // `wasted_file`: the attempt left a file of no use behind, so the next must wait longer.
   Held fail(std::error_code cause, bool wasted_file);
   void succeed();
-  bool failing();
+  // Empty unless the last attempt failed.
+  std::error_code cause();
   // Throws Held if it is too early to try again.
   void check_due();
-
-  // Marks the time from a disk call's start to its end, so that a stall shows.
-  void begin_call();
-  void end_call();
-
-  // Why the run's events wait; empty if they do not.
-  std::string held_up();
 
   void warn(const std::string& what, uint64_t events_at_risk = 0);
   Cursor cursor();
@@ -72,7 +53,6 @@ class RunHealth {
   int failures_ GUARDED_BY(mutex_) = 0;
   int wasted_files_ GUARDED_BY(mutex_) = 0;
   Clock::time_point retry_at_ GUARDED_BY(mutex_);
-  std::optional<Clock::time_point> call_began_ GUARDED_BY(mutex_);
   std::vector<std::string> latest_warnings_ GUARDED_BY(mutex_);
   Cursor total_ GUARDED_BY(mutex_);
 };

@@ -2,7 +2,6 @@
 
 #include <spdlog/fmt/fmt.h>
 
-#include <cerrno>
 #include <cstring>
 
 #include "os/error.h"
@@ -38,27 +37,7 @@ bool contains(std::string_view text, std::string_view wanted) {
   return wanted.empty() || ::memmem(text.data(), text.size(), wanted.data(), wanted.size());
 }
 
-// Whether `tail` is the start of `whole`, and not all of it.
-bool is_torn(std::string_view tail, const Stream& whole) {
-  bool same = !tail.empty() && tail.size() < whole.size;
-  whole.for_each_piece([&](std::string_view piece) {
-    same = same && piece.starts_with(tail.substr(0, piece.size()));
-    tail.remove_prefix(std::min(piece.size(), tail.size()));
-  });
-  return same;
-}
-
 }  // namespace
-
-Stream stream_of(std::string_view bytes) {
-  return {bytes.size(), [bytes](const PieceSink& sink) { sink(bytes); }};
-}
-
-std::string gather(const Stream& stream) {
-  std::string all;
-  stream.for_each_piece([&](std::string_view piece) { all += piece; });
-  return all;
-}
 
 std::unique_ptr<File> create(Disk& disk, const Folder& folder, const std::string& name) {
   try {
@@ -80,9 +59,9 @@ std::string read_all(File& file) {
   }
 }
 
-void write_at(File& file, uint64_t offset, const Stream& data) {
-  file.expect(data.size);
-  data.for_each_piece([&](std::string_view bytes) { file.write_all(offset, bytes); });
+void write_at(File& file, uint64_t offset, const Bytes& data) {
+  file.expect(data.size());
+  file.write_all(offset, data);
 }
 
 Folder below(const Folder& run, const std::string& relative) {
@@ -101,7 +80,7 @@ void write_piece(Disk& disk, const Folder& folder, const SideFilePiece& piece, b
   }
   if (!file) {
     const auto finished = disk.status(folder, piece.name);
-    const uint64_t size = piece.offset + piece.data.size;
+    const uint64_t size = piece.offset + piece.data.size();
     if (!piece.last || !finished || finished->size != size) os::fail(ENODATA);
     return disk.sync_folder(folder);
   }
@@ -118,21 +97,23 @@ void discard_pieces(Disk& disk, const Folder& folder, uint64_t transfer) {
 }
 
 std::unique_ptr<File> append_piece(Disk& disk, const Folder& folder, const SideFilePiece& piece,
-                                   NoteTaker& notes) {
+                                   const TakeNote& note) {
   auto file = open_locked(disk, folder, piece.name);
   std::string text = read_all(*file);
-  if (piece.torn_at && *piece.torn_at < text.size() &&
-      is_torn(std::string_view(text).substr(*piece.torn_at), piece.data)) {
-    file->truncate(*piece.torn_at);
-    text.resize(*piece.torn_at);
+  // If the file ends in the piece's start, and not in all of it, an earlier try was cut off there.
+  const uint64_t tail = text.size() - std::min(text.size(), piece.torn_at.value_or(UINT64_MAX));
+  if (tail > 0 && tail < piece.data.size() &&
+      text.ends_with(Bytes(piece.data).take(tail).gather())) {
+    file->truncate(text.size() - tail);
+    text.resize(text.size() - tail);
   }
-  if (piece.data.size <= text.size() && contains(text, gather(piece.data))) return file;
+  if (piece.data.size() <= text.size() && contains(text, piece.data.gather())) return file;
 
-  file->expect(piece.data.size);
+  file->expect(piece.data.size());
   uint64_t offset = text.size();
-  notes.before_write("", offset, piece.data.size);
+  note("", offset, piece.data.size(), 0);
   try {
-    piece.data.for_each_piece([&](std::string_view bytes) { file->write_all(offset, bytes); });
+    file->write_all(offset, piece.data);
   } catch (...) {
     // Half an entry would spoil the file for its readers, and for others who append.
     if (offset > text.size()) file->truncate(text.size());
@@ -149,8 +130,8 @@ void rewrite_appended(Disk& disk, const Folder& folder, const std::string& name,
     if (!contains(text, entry)) text += entry;
   }
   const uint64_t transfer = std::hash<std::string>()(name);
-  write_piece(disk, folder,
-              {.name = name, .data = stream_of(text), .transfer = transfer, .last = true}, true);
+  write_piece(disk, folder, {.name = name, .data = Bytes(text), .transfer = transfer, .last = true},
+              true);
 }
 
 }  // namespace tfeventd::store

@@ -3,12 +3,7 @@
 // std::system_error.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "store/disk/disk.h"
-#include "store/note_taker.h"
 #include "store/records.h"
 
 namespace tfeventd::store {
@@ -16,22 +11,21 @@ namespace tfeventd::store {
 struct SideFilePiece {
   std::string folder;  // Under the run's; checked, and empty for the run's own.
   std::string name;
-  Stream data;
+  Bytes data;
   uint64_t offset = 0;
   uint64_t transfer = 0;
   bool last = false;
   bool append_once = false;
   std::optional<uint64_t> torn_at{};  // Where an earlier try began to append it.
-};
 
-Stream stream_of(std::string_view bytes);
-std::string gather(const Stream& stream);
+  std::string path() const { return std::filesystem::path(folder) / name; }
+};
 
 // Null if the name is taken.
 std::unique_ptr<File> create(Disk& disk, const Folder& folder, const std::string& name);
 // Fails with EMSGSIZE for a file that is too large to append to.
 std::string read_all(File& file);
-void write_at(File& file, uint64_t offset, const Stream& data);
+void write_at(File& file, uint64_t offset, const Bytes& data);
 
 Folder below(const Folder& run, const std::string& relative);
 
@@ -45,7 +39,7 @@ void discard_pieces(Disk& disk, const Folder& folder, uint64_t transfer);
 // Adds the piece to the file's end unless the file holds it already, under a lock that other
 // daemons respect. Returns the file, not synced.
 std::unique_ptr<File> append_piece(Disk& disk, const Folder& folder, const SideFilePiece& piece,
-                                   NoteTaker& notes);
+                                   const TakeNote& note);
 
 // For a file whose sync has failed: durably replaces it by what it holds now, and after that those
 // of `appended` that it lacks.

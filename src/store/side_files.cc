@@ -2,12 +2,12 @@
 
 namespace tfeventd::store {
 
-void SideFiles::write(const Folder& run, const SideFilePiece& piece, NoteTaker& notes) {
+void SideFiles::write(const Folder& run, const SideFilePiece& piece, const TakeNote& note) {
   const Folder folder = below(run, piece.folder);
   if (folder.mount == Mount::kFuse) {
     const os::Lock lock(mutex_);
-    in_place_.write(folder, piece, notes);
-  } else if (!write_and_note(folder, piece, notes)) {
+    in_place_.write(folder, piece, note);
+  } else if (!write_and_note(folder, piece, note)) {
     sync_one(run, {piece.folder, piece.name});
   }
 }
@@ -19,11 +19,12 @@ void SideFiles::discard(const Folder& folder, uint64_t transfer) {
 }
 
 // False if the file has to be synced now, since no copy of the piece is kept.
-bool SideFiles::write_and_note(const Folder& folder, const SideFilePiece& piece, NoteTaker& notes) {
+bool SideFiles::write_and_note(const Folder& folder, const SideFilePiece& piece,
+                               const TakeNote& note) {
   const Name name{piece.folder, piece.name};
   const os::Lock lock(mutex_);
   if (piece.append_once) {
-    const auto file = append_piece(disk_, folder, piece, notes);
+    const auto file = append_piece(disk_, folder, piece, note);
     Unsynced& entry = entry_for(name, true);
     try {
       file->check_writes();
@@ -43,11 +44,11 @@ bool SideFiles::write_and_note(const Folder& folder, const SideFilePiece& piece,
   return true;
 }
 
-bool SideFiles::keep_copy(Unsynced& entry, const Stream& data) {
+bool SideFiles::keep_copy(Unsynced& entry, const Bytes& data) {
   constexpr uint64_t kBookkeepingBytes = 1024;
-  if (!retention_.reserve(data.size + kBookkeepingBytes)) return false;
-  entry.reserved_bytes += data.size + kBookkeepingBytes;
-  entry.copies.push_back(gather(data));
+  if (!retention_.reserve(data.size() + kBookkeepingBytes)) return false;
+  entry.reserved_bytes += data.size() + kBookkeepingBytes;
+  entry.copies.push_back(data.gather());
   return true;
 }
 
@@ -103,7 +104,7 @@ void SideFiles::sync_one(const Folder& run, const Name& name) {
       rewrite_appended(disk_, folder, name.second, entry.copies);
     } else if (!entry.copies.empty()) {
       write_piece(disk_, folder,
-                  {.name = name.second, .data = stream_of(entry.copies[0]), .last = true}, true);
+                  {.name = name.second, .data = Bytes(entry.copies[0]), .last = true}, true);
     }
     return forget(name);
   }

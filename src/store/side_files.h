@@ -19,7 +19,7 @@ class SideFiles {
   SideFiles(Disk& disk, Retention& retention)
       : disk_(disk), retention_(retention), in_place_(disk) {}
 
-  void write(const Folder& run, const SideFilePiece& piece, NoteTaker& notes);
+  void write(const Folder& run, const SideFilePiece& piece, const TakeNote& note);
 
   // Removes the pieces of a file whose last will never come.
   void discard(const Folder& folder, uint64_t transfer);
@@ -42,8 +42,8 @@ class SideFiles {
     uint64_t version = 0;  // Tells whether it changed during a sync.
   };
 
-  bool write_and_note(const Folder& folder, const SideFilePiece& piece, NoteTaker& notes);
-  bool keep_copy(Unsynced& entry, const Stream& data) REQUIRES(mutex_);
+  bool write_and_note(const Folder& folder, const SideFilePiece& piece, const TakeNote& note);
+  bool keep_copy(Unsynced& entry, const Bytes& data) REQUIRES(mutex_);
   Unsynced& entry_for(const Name& name, bool appended) REQUIRES(mutex_);
   void forget(const Name& name) REQUIRES(mutex_);
   void sync_one(const Folder& run, const Name& name);

@@ -5,10 +5,6 @@
 
 namespace tfeventd::store {
 
-Store::Store(Disk& disk, const StoreLimits& limits)
-    : context_{disk, limits.rotate_bytes, OpenFileSlots(limits.open_files),
-               Retention(limits.retained_bytes)} {}
-
 std::unique_ptr<Store::Lease> Store::open(RunSpec spec, uint64_t client) {
   spec.folder = context_.disk.resolve(spec.folder);
   os::Lock lock(mutex_);
@@ -29,23 +25,28 @@ std::unique_ptr<Store::Lease> Store::open(RunSpec spec, uint64_t client) {
   return lease;
 }
 
-bool Store::is_held_by(const Entry& entry, uint64_t client) {
-  const os::Lock lock(mutex_);
-  return std::ranges::find(entry.clients, client) != entry.clients.end();
+bool Store::Lease::is_shared_with(uint64_t client) const {
+  const os::Lock lock(store_.mutex_);
+  return std::ranges::find(entry_.clients, client) != entry_.clients.end();
 }
 
-bool Store::leave(Entry& entry, bool had_left) {
-  const os::Lock lock(mutex_);
-  if (!had_left) ++entry.leaving;
-  return entry.leaving == entry.clients.size();
+bool Store::Lease::leave() {
+  const os::Lock lock(store_.mutex_);
+  if (!std::exchange(has_left_, true)) ++entry_.leaving;
+  return entry_.leaving == entry_.clients.size();
 }
 
-void Store::release(Entry& entry, uint64_t client, bool has_left) {
-  const os::Lock lock(mutex_);
-  entry.clients.erase(std::ranges::find(entry.clients, client));
-  if (has_left) --entry.leaving;
-  schedule_if_needed(entry);
-  rest_if_unused(entry);
+Store::Lease::~Lease() {
+  const os::Lock lock(store_.mutex_);
+  entry_.clients.erase(std::ranges::find(entry_.clients, client_));
+  if (has_left_) --entry_.leaving;
+  store_.schedule_if_needed(entry_);
+  store_.rest_if_unused(entry_);
+}
+
+void Store::Lease::schedule_sync() const {
+  const os::Lock lock(store_.mutex_);
+  store_.schedule_if_needed(entry_);
 }
 
 void Store::rest_if_unused(Entry& entry) {
@@ -64,11 +65,6 @@ void Store::rest_if_unused(Entry& entry) {
 bool Store::should_close(Entry& entry) {
   return entry.run.has_open_file() &&
          (entry.clients.empty() || (is_crowded_ && entry.run.folder().mount != Mount::kFuse));
-}
-
-void Store::schedule_sync(Entry& entry) {
-  const os::Lock lock(mutex_);
-  schedule_if_needed(entry);
 }
 
 void Store::schedule_if_needed(Entry& entry) {
@@ -132,7 +128,7 @@ void Store::sync_due_runs() {
     } else {
       entry.awaits_sync = false;
       --awaiting_sync_;
-      context_.syncs.fetch_add(1, std::memory_order_relaxed);
+      ++context_.syncs;
       rest_if_unused(entry);
     }
   }
@@ -141,11 +137,6 @@ void Store::sync_due_runs() {
 size_t Store::unsynced_runs() {
   const os::Lock lock(mutex_);
   return awaiting_sync_;
-}
-
-uint64_t Store::progress() {
-  return context_.syncs.load(std::memory_order_relaxed) +
-         context_.events.load(std::memory_order_relaxed);
 }
 
 std::vector<RunStatus> Store::status(std::optional<uid_t> owner) {

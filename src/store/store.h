@@ -1,21 +1,12 @@
 #pragma once
 
 #include <list>
-#include <memory>
 #include <unordered_map>
-#include <utility>
 
-#include "os/mutex.h"
 #include "store/run.h"
 #include "store/writer_threads.h"
 
 namespace tfeventd::store {
-
-struct StoreLimits {
-  uint64_t rotate_bytes = 0;
-  uint64_t open_files = 0;
-  uint64_t retained_bytes = 0;
-};
 
 // All runs, one for each folder however many clients write to it, and their periodic syncs.
 // For any thread; only open() waits for the disk.
@@ -30,20 +21,20 @@ class Store {
         : store_(store), entry_(entry), client_(client) {}
     Lease(const Lease&) = delete;
     Lease& operator=(const Lease&) = delete;
-    ~Lease() { store_.release(entry_, client_, has_left_); }
+    ~Lease();
 
     Run& run() const { return entry_.run; }
 
     // The run's folder, without symbolic links.
     const std::string& path() const { return *entry_.key; }
 
-    bool is_shared_with(uint64_t client) const { return store_.is_held_by(entry_, client); }
+    bool is_shared_with(uint64_t client) const;
 
     // Says that its holder will write no more. Returns whether all other holders have said so too.
-    bool leave() { return store_.leave(entry_, std::exchange(has_left_, true)); }
+    bool leave();
 
     // To be called after anything that may have written.
-    void schedule_sync() const { store_.schedule_sync(entry_); }
+    void schedule_sync() const;
 
    private:
     Store& store_;
@@ -52,7 +43,9 @@ class Store {
     bool has_left_ = false;
   };
 
-  Store(Disk& disk, const StoreLimits& limits);
+  // It keeps up to `open_files` open between writes, and a quarter of queue_bytes in copies.
+  Store(Disk& disk, const CurrentSettings& settings, uint64_t open_files)
+      : context_{disk, settings, OpenFileSlots(open_files), Retention(settings->queue_bytes / 4)} {}
 
   // Makes nothing on the disk. Throws std::system_error if the folder cannot be looked up.
   std::unique_ptr<Lease> open(RunSpec spec, uint64_t client);
@@ -67,7 +60,7 @@ class Store {
   size_t unsynced_runs();
 
   // Grows whenever an event is written or something is synced.
-  uint64_t progress();
+  uint64_t progress() const { return context_.syncs + context_.events; }
 
   // Runs that are open, or not yet synced: one user's, or all.
   std::vector<RunStatus> status(std::optional<uid_t> owner = {});
@@ -90,10 +83,6 @@ class Store {
     std::optional<std::list<Entry*>::iterator> resting;
   };
 
-  bool leave(Entry& entry, bool had_left);
-  void release(Entry& entry, uint64_t client, bool has_left);
-  bool is_held_by(const Entry& entry, uint64_t client);
-  void schedule_sync(Entry& entry);
   void sync_due_runs();
   bool should_close(Entry& entry) REQUIRES(mutex_);
   void schedule_if_needed(Entry& entry) REQUIRES(mutex_);

@@ -1,16 +1,14 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
-#include <cstdint>
+
+#include "store/disk/disk.h"
 
 namespace tfeventd::store {
 
 // Decides when a file on a FUSE mount is worth a periodic sync, which may upload all of it again.
 class SyncSpacing {
  public:
-  using Clock = std::chrono::steady_clock;
-
   explicit SyncSpacing(Clock::time_point now) : synced_at_(now) {}
 
   // Each time that the file has tripled, which uploads at most 2.5 times its final size. So that a

@@ -8,17 +8,16 @@ tfeventd_library(writer
   batch.cc
   claims.cc
   client_writer.cc
+  closing.cc
   commands.cc
-  death_marks.cc
   frames.cc
   names.cc
+  open_run.cc
   open_runs.cc
   outbox.cc
   replay.cc
   request.cc
   retry.cc
-  run_access.cc
-  run_messages.cc
   streamed_record.cc
   succession.cc)
 target_link_libraries(tfeventd_writer PUBLIC tfeventd_event_check tfeventd_proto tfeventd_queue

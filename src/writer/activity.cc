@@ -4,9 +4,13 @@
 
 namespace tfeventd::writer {
 
-void Activity::use_ring(queue::Consumer& ring) {
-  const os::Lock lock(mutex_);
-  ring_ = &ring;
+using namespace std::chrono_literals;
+
+bool DiskSpeed::add_write(uint64_t bytes, std::chrono::nanoseconds took) {
+  constexpr int kSlowFrom = 5;
+  const auto usual = 1ms + std::chrono::nanoseconds(10 * bytes);  // 100 MB a second.
+  score_ = std::clamp(score_ + (took > usual ? 2 : -1), 0, kSlowFrom + 1);
+  return score_ >= kSlowFrom;
 }
 
 void Activity::begin_try(const std::string& run, const store::Run* at,
@@ -18,32 +22,32 @@ void Activity::begin_try(const std::string& run, const store::Run* at,
   slow_at_ = slow_after ? std::optional(began_ + *slow_after) : std::nullopt;
 }
 
-void Activity::end_try(std::string failure) {
+void Activity::end_try(queue::Consumer& ring, std::string failure) {
   const os::Lock lock(mutex_);
   const bool failed = !failure.empty();
-  if (failed || slow_at_) ring_->set_lagging(failed || Clock::now() > *slow_at_);
+  if (failed || slow_at_) ring.set_lagging(failed || Clock::now() > *slow_at_);
   slow_at_.reset();
   now_.held_up = std::move(failure);
 }
 
 void Activity::progressed() {
   const os::Lock lock(mutex_);
-  now_.run.clear();
-  now_.at = nullptr;
-  now_.held_up.clear();
-  now_.progressed_at = Clock::now();
+  now_ = {.progressed_at = Clock::now()};
   slow_at_.reset();
 }
 
-void Activity::check_lag() {
+void Activity::check_lag(queue::Consumer& ring) {
   const os::Lock lock(mutex_);
-  if (slow_at_ && Clock::now() > *slow_at_) ring_->set_lagging(true);
+  if (slow_at_ && Clock::now() > *slow_at_) ring.set_lagging(true);
 }
 
 Activity::Report Activity::report() {
   const os::Lock lock(mutex_);
   Report report = now_;
-  if (!report.run.empty() && report.held_up.empty()) report.held_up = store::describe_stall(began_);
+  if (const auto waited = Clock::now() - began_;
+      waited >= 1s && !report.run.empty() && report.held_up.empty()) {
+    report.held_up = "the file system has not answered for " + std::to_string(waited / 1s) + " s";
+  }
   return report;
 }
 
@@ -54,7 +58,7 @@ void Activity::pause_until(Clock::time_point time) {
   }
   if (abandoned_) throw Abandoned();
   lock.unlock();
-  after_pause_();
+  after_each_pause();
 }
 
 void Activity::cut_pause_short() {

@@ -1,25 +1,44 @@
 #include "writer/append.h"
 
 #include "writer/replay.h"
-#include "writer/retry.h"
-#include "writer/ring_notes.h"
-#include "writer/run_access.h"
 
 namespace tfeventd::writer {
+namespace {
 
 using namespace std::chrono_literals;
 
-void Appender::append(Batch batch, const queue::Note* replayed) {
+void append_to(OpenRun& open, store::Slice& records, queue::Note note,
+               const queue::Note* replayed) {
+  open.await_turn();
+  note.run = open.handle;
+  if (replayed != nullptr) note.events_done = count_arrived(open, *replayed, records);
+  if (note.events_done == records.count) return;
+  if (note.events_done > 0) records.drop_front(records.front(UINT64_MAX, note.events_done));
+  if (!open.is_proven) open.retry([&] { open.prove_folder([&] { open.run()->start(); }); });
+
+  Client& client = open.client;
+  const uint64_t bytes = records.size();
+  const auto write = [&] {
+    const auto began = Clock::now();
+    open.run()->append(records, take_notes(*client.ring, note));
+    client.ring->set_slow_disk(client.activity.disk_speed.add_write(bytes, Clock::now() - began));
+  };
+  open.retry(std::ref(write), 100ms + 10ms * (bytes >> 20));
+}
+
+}  // namespace
+
+void append(Batch batch, const queue::Note* replayed) {
   for (Write& write : batch.writes) {
-    store::Slice records(std::make_shared<const store::Records>(std::move(write.records)));
+    store::Slice records(std::move(write.records));
     const auto give_up = [&](const Refused& why) {
       const std::string count = std::to_string(records.count);
-      client_.outbox.send(
+      write.run->client.outbox.send(
           reply_to(write.first_sequence, write.run->handle,
                    Refused(count + " events were not stored: " + why.what(), why.code)));
     };
     try {
-      append(*write.run, records, batch.start, replayed);
+      append_to(*write.run, records, batch.start, replayed);
     } catch (const Refused& refused) {
       give_up(refused);
     } catch (const store::Stream::Changed& changed) {
@@ -28,25 +47,14 @@ void Appender::append(Batch batch, const queue::Note* replayed) {
   }
 }
 
-void Appender::append(OpenRun& run, store::Slice& records, const queue::Note& batch,
-                      const queue::Note* replayed) {
-  await_turn(client_, run);
-  const uint64_t done = replayed != nullptr ? count_arrived(client_, run, *replayed, records) : 0;
-  if (done == records.count) return;
-  if (done > 0) records.drop_front(records.front(UINT64_MAX, done));
-  if (!run.is_proven) {
-    retry(client_, run, [&] { prove_folder(client_, run, [&] { run.lease->run().start(); }); });
-  }
-
-  RingNotes notes(ring_, batch, run.handle, done);
-  const uint64_t bytes = records.size();
-  const auto write = [&] {
-    const auto began = Clock::now();
-    run.lease->run().append(records, notes);
-    disk_speed_.add_write(bytes, Clock::now() - began);
+store::TakeNote take_notes(queue::Consumer& ring, queue::Note& note) {
+  return [&](const std::string& file, uint64_t offset, uint64_t bytes, uint64_t events_arrived) {
+    note.file[file.copy(note.file.data(), note.file.size() - 1)] = '\0';
+    note.offset = offset;
+    note.bytes = bytes;
+    note.events_done += events_arrived;
+    ring.set_note(note);
   };
-  retry(client_, run, std::ref(write), 100ms + 10ms * (bytes >> 20));
-  ring_.set_slow_disk(disk_speed_.slow());
 }
 
 }  // namespace tfeventd::writer

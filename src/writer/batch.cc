@@ -4,10 +4,6 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "protocol/fields.h"
-#include "protocol/frame.h"
-#include "text/quote.h"
-#include "writer/check/event_check.h"
-#include "writer/run_access.h"
 #include "writer/streamed_record.h"
 
 namespace tfeventd::writer {
@@ -22,8 +18,8 @@ struct Event {
   std::string start;
   Bytes rest;
 
-  std::optional<std::string> problem(const EventCheck& check, ByteStream bytes) const {
-    return start.empty() ? check.event(std::move(bytes)) : check.summary(std::move(bytes));
+  std::optional<std::string> problem(const EventCheck& check, Bytes bytes) const {
+    return start.empty() ? check.event(bytes) : check.summary(bytes);
   }
 };
 
@@ -34,17 +30,18 @@ Refused would_break(const std::string& what, const std::string& problem) {
 Event event_in(const Request& request) {
   using namespace protocol::event;
   if (request.kind == protocol::request::kEvent) return {"", request.body};
-  const auto [summary, step, wall_time] = read_write_summary(request.body);
-  if (!std::isfinite(wall_time.value_or(0))) {
-    throw would_break("a summary", "its `wall_time` is not finite");
-  }
+  namespace asked = protocol::write_summary;
+  const auto given = read_fields(request.body, "WriteSummary", {kBytes, kVarint, kFixed64});
   const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
-  Event event{"", summary};
+  Bytes time = given[asked::kWallTime].contents;
+  const double wall_time = time.size() > 0 ? time.take_number<double>() : now.count();
+  if (!std::isfinite(wall_time)) throw would_break("a summary", "its `wall_time` is not finite");
+  Event event{"", given[asked::kSummary].contents};
   protozero::pbf_writer fields(event.start);
-  fields.add_double(kWallTime, wall_time.value_or(now.count()));
-  if (step != 0) fields.add_int64(kStep, step);
+  fields.add_double(kWallTime, wall_time);
+  if (const uint64_t step = given[asked::kStep].varint; step != 0) fields.add_uint64(kStep, step);
   protozero::add_varint_to_buffer(&event.start, kSummary << 3 | kBytes);
-  protozero::add_varint_to_buffer(&event.start, summary.size());
+  protozero::add_varint_to_buffer(&event.start, event.rest.size());
   return event;
 }
 
@@ -69,10 +66,6 @@ std::string_view plain_scalar_in(std::string_view message, uint32_t handle) {
   return length == message.size() && is_plain_scalar(message) ? message : std::string_view();
 }
 
-const store::Run* run_of(const OpenRun& run) {
-  return run.lease ? &run.lease->run() : nullptr;
-}
-
 }  // namespace
 
 Batch Batcher::check_and_frame(Frames& frames, uint64_t end, bool replay) {
@@ -95,10 +88,7 @@ Batch Batcher::check_and_frame(Frames& frames, uint64_t end, bool replay) {
   batch_.start.batch_end = frames.position();
   std::ranges::sort(batch_.writes, {}, [](const Write& write) { return write.run->handle; });
   uint64_t memory = 0;
-  for (Write& write : batch_.writes) {
-    write.records.seal();
-    memory += sizeof write + write.records.memory_bytes();
-  }
+  for (const Write& write : batch_.writes) memory += sizeof write + write.records.memory_bytes();
   batch_.grant.resize(memory);
   frames.free_spent_buffer();
   return std::exchange(batch_, {});
@@ -160,9 +150,9 @@ bool Batcher::take_event(Frames& frames, const Request& request) {
   const EventCheck check{client_.shared.audio_tags, run.lease ? run.lease->path() : run.spelling,
                          replay_};
   const bool in_memory = event.rest.in_memory();
-  const std::string_view rest = in_memory ? event.rest.piece_at(0) : "";
+  const std::string_view rest = in_memory ? event.rest.front() : "";
   if (!event.start.empty() || !is_plain_scalar(rest)) {
-    if (const auto problem = event.problem(check, event.rest.stream())) {
+    if (const auto problem = event.problem(check, event.rest)) {
       throw would_break(event.start.empty() ? "an event" : "a summary", *problem);
     }
   }
@@ -171,9 +161,8 @@ bool Batcher::take_event(Frames& frames, const Request& request) {
   store::Records& records = write_for(run, frames).records;
   std::optional<store::Records> whole;
   if (!in_memory) {
-    whole = streamed_record(event.start, event.rest, [event, check](ByteStream bytes) {
-      return !event.problem(check, std::move(bytes));
-    });
+    whole = streamed_record(event.start, event.rest,
+                            [=](Bytes bytes) { return !event.problem(check, bytes); });
   } else if (is_first && event.start.empty()) {
     whole = frames.frame_in_place(rest);
   }
@@ -193,15 +182,15 @@ bool Batcher::may_join(OpenRun& run) {
   if (!run.lease && !run.refusal) {
     if (!batch_.writes.empty()) return false;
     try {
-      take_lease(client_, run);
+      run.take_lease();
     } catch (const Refused&) {  // NOLINT(bugprone-empty-catch): its write says so, with the count.
     }
   }
   const auto alike = writes_by_spelling_.find(run.spelling);
-  if (alike == writes_by_spelling_.end()) return !writes_by_run_.contains(run_of(run));
+  if (alike == writes_by_spelling_.end()) return !writes_by_run_.contains(run.run());
   const OpenRun& first = *batch_.writes[alike->second].run;
   // A write that is refused tells one handle only.
-  return run.is_proven && first.is_proven && run_of(first) == run_of(run);
+  return run.is_proven && first.is_proven && first.run() == run.run();
 }
 
 Write& Batcher::write_for(OpenRun& run, const Frames& frames) {
@@ -209,7 +198,7 @@ Write& Batcher::write_for(OpenRun& run, const Frames& frames) {
     const auto [entry, is_new] =
         writes_by_spelling_.try_emplace(run.spelling, batch_.writes.size());
     if (is_new) batch_.writes.push_back({&run, frames.sequence() + 1});
-    if (is_new && run.lease) writes_by_run_.emplace(run_of(run), entry->second);
+    if (is_new && run.lease) writes_by_run_.emplace(run.run(), entry->second);
     run.batch_number = batches_;
     run.write_index = entry->second;
     // Most batches are for one run, and then this spares growing step by step.
@@ -222,7 +211,7 @@ Write& Batcher::write_for(OpenRun& run, const Frames& frames) {
 }
 
 uint64_t Batcher::event_limit() const {
-  return event_limit_ ? *event_limit_ : client_.shared.rules.get()->max_event_bytes;
+  return event_limit_ ? *event_limit_ : client_.shared.settings->max_event_bytes;
 }
 
 void Batcher::check_frame_size(const Bytes& message) const {

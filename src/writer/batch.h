@@ -1,8 +1,6 @@
 #pragma once
 
-#include <unordered_map>
-#include <vector>
-
+#include "writer/frames.h"
 #include "writer/open_runs.h"
 #include "writer/request.h"
 

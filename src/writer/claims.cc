@@ -1,30 +1,25 @@
 #include "writer/claims.h"
 
-#include <unordered_set>
-
 #include "protocol/fields.h"
+#include "writer/frames.h"
 #include "writer/names.h"
-#include "writer/request.h"
-#include "writer/retry.h"
 
 namespace tfeventd::writer {
 
-std::set<std::string> folders_ahead(Client& client, const queue::Consumer& ring, OpenRuns& runs,
-                                    const queue::Note& note, uint64_t end) {
+std::set<std::string> folders_ahead(Client& client, OpenRuns& runs) {
   using namespace protocol::request;
-  const auto rules = client.shared.rules.get();
+  const auto rules = client.shared.settings.get();
   std::set<std::string> folders;
   const auto add = [&](const store::RunSpec& spec) {
-    OpenRun unopened{.spec = spec};
-    std::ignore = try_once(client, unopened, [&] {
-      folders.insert(client.shared.store.context().disk.resolve(spec.folder).path());
-    });
+    OpenRun{.client = client, .spec = spec}.try_for(
+        {}, [&] { folders.insert(client.shared.disk.resolve(spec.folder).path()); });
   };
 
   std::unordered_set<uint32_t> seen;
-  Frames frames(ring, client.shared.budget);
-  frames.restart(note);
+  Frames frames(*client.ring, client.shared.budget);
+  frames.restart(client.ring->note());
   try {
+    const uint64_t end = client.ring->published(frames.position());
     while (frames.position() < end && folders.size() < rules->max_open_runs_per_user) {
       frames.copy(end, true);
       const Bytes message = *frames.next();

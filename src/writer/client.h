@@ -1,24 +1,28 @@
 #pragma once
 
 #include "queue/budget.h"
-#include "store/store.h"
-#include "writer/activity.h"
-#include "writer/check/audio_tags.h"
+#include "store/disk/metered_disk.h"
+#include "writer/check/event_check.h"
 #include "writer/outbox.h"
-#include "writer/rules.h"
 #include "writer/succession.h"
 
 namespace tfeventd::writer {
 
 // What all clients share. For any thread.
 struct Shared {
-  store::Store& store;
-  queue::Budget& budget;
-  CurrentRules rules;
+  Shared(const Settings& first, store::Disk& real_disk, uint64_t open_files)
+      : settings(first), disk(real_disk, settings), open_event_files(open_files) {}
+
+  CurrentSettings settings;
+  store::MeteredDisk disk;
   const uint64_t open_event_files;
+  // Half of queue_bytes. The store has a quarter, and the rest is for what any client may take
+  // beyond the budget.
+  queue::Budget budget{settings->queue_bytes / 2};
   AudioTags audio_tags;
   Succession succession;
   RefusalCounts refusals{};
+  store::Store store{disk, settings, open_event_files};  // Last, since it has the threads.
 };
 
 // What the socket thread and a writer thread both know of one client. Each part is for any thread.
@@ -34,7 +38,7 @@ struct Client {
 
   // Users who share one log directory also share one allowance beyond the budget.
   queue::Budget::Grant take_whole(uint64_t bytes) const {
-    return shared.budget.take_whole(bytes, shared.rules.get()->per_user ? peer.uid : 0);
+    return shared.budget.take_whole(bytes, shared.settings->per_user ? peer.uid : 0);
   }
 
   Shared& shared;
@@ -43,6 +47,7 @@ struct Client {
   Outbox outbox;
   Activity activity;
   Succession::Turn turn;
+  queue::Consumer* ring = nullptr;  // Set once, before its writer is made.
 };
 
 }  // namespace tfeventd::writer

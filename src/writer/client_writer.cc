@@ -2,24 +2,23 @@
 
 #include <spdlog/spdlog.h>
 
-#include "protocol/frame.h"
+#include "writer/append.h"
 #include "writer/claims.h"
+#include "writer/closing.h"
+#include "writer/commands.h"
 #include "writer/replay.h"
 
 namespace tfeventd::writer {
 
 using namespace std::chrono_literals;
 
-ClientWriter::ClientWriter(Client& client, queue::Consumer& ring, const Terms& terms)
+ClientWriter::ClientWriter(Client& client, const Terms& terms)
     : client_(client),
-      ring_(ring),
-      runs_(client, ring, terms.restores_runs),
-      frames_(ring, client.shared.budget),
-      batcher_(client, runs_, terms.event_limit),
-      appender_(client, ring),
-      commands_(client, ring, runs_) {
-  client.activity.use_ring(ring);
-  client.activity.after_each_pause([this] { claim_runs_once_gone(); });
+      ring_(*client.ring),
+      runs_(client, terms.restores_runs),
+      frames_(ring_, client.shared.budget),
+      batcher_(client, runs_, terms.event_limit) {
+  client.activity.after_each_pause = [this] { claim_runs_once_gone(); };
 }
 
 // The path of an event, from the ring to its file.
@@ -31,7 +30,7 @@ void ClientWriter::write_next(uint64_t end) {
   Batch batch = batcher_.check_and_frame(frames_, end, replay);
   if (frames_.position() == note.position) return carry_out_command();
   if (!frugal) frames_.copy_ahead(end);
-  appender_.append(std::move(batch), replay ? &note : nullptr);
+  append(std::move(batch), replay ? &note : nullptr);
   release();
 }
 
@@ -40,14 +39,12 @@ void ClientWriter::carry_out_command() {
   const queue::Note frame{frames_.position(), frames_.sequence(),
                           frames_.position() + protocol::kLengthBytes + message.size()};
   Request request;
-  std::string done;
+  std::optional<pb::Reply> done;
   try {
     request = read_request(message);
     batcher_.check_frame_size(message);
-    if (commands_.carry_out(request, frame)) {
-      pb::Reply reply = reply_to(frame.sequence + 1, request.run);
-      reply.mutable_done();
-      done = protocol::framed(reply.SerializeAsString());
+    if (carry_out(client_, runs_, request, frame)) {
+      done.emplace(reply_to(frame.sequence + 1, request.run)).mutable_done();
     }
   } catch (const Refused& refused) {
     client_.outbox.send(reply_to(frame.sequence + 1, request.run, refused));
@@ -56,7 +53,7 @@ void ClientWriter::carry_out_command() {
   // the client finds its backlog gone; if that is lost, the next daemon's greeting stands for it.
   frames_.pass(message);
   release();
-  if (!done.empty()) client_.outbox.send_frame(done);
+  if (done) client_.outbox.send(*done);
 }
 
 void ClientWriter::release() {
@@ -85,15 +82,14 @@ bool ClientWriter::write_published() {
     }
   }
   if (!last || stopped_for_replies_ || !begin_closing(*last)) return false;
-  commands_.close_all(last->has_ended);
+  close_all(client_, runs_, last->has_ended);
   return true;
 }
 
 void ClientWriter::claim_runs_once_gone() {
   if (has_claimed_ || !end().value_or(End{}).has_ended) return;
   try {
-    client_.turn.claim(
-        folders_ahead(client_, ring_, runs_, ring_.note(), ring_.published(frames_.position())));
+    client_.turn.claim(folders_ahead(client_, runs_));
     has_claimed_ = true;
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next pause tries again.
   }
@@ -110,7 +106,7 @@ void ClientWriter::work() {
     } catch (const queue::RingViolation& violation) {
       const Refused refused = Refused(violation.what()).as_fatal();
       client_.outbox.send(reply_to(frames_.sequence() + 1, 0, refused));
-      commands_.close_all(true);
+      close_all(client_, runs_, true);
       outcome.is_finished = outcome.has_failed = true;
     } catch (const Abandoned&) {
       return;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "writer/append.h"
-#include "writer/commands.h"
+#include "writer/batch.h"
 
 namespace tfeventd::writer {
 
@@ -16,8 +15,8 @@ class ClientWriter {
     bool restores_runs = false;
   };
 
-  // It, `client` and `ring` must last until it is finished, or the writer threads have ended.
-  ClientWriter(Client& client, queue::Consumer& ring, const Terms& terms);
+  // It, `client` and its ring must last until it is finished, or the writer threads have ended.
+  ClientWriter(Client& client, const Terms& terms);
 
   // Has it write all that is published by now.
   void wake();
@@ -64,8 +63,6 @@ class ClientWriter {
   OpenRuns runs_;
   Frames frames_;
   Batcher batcher_;
-  Appender appender_;
-  Commands commands_;
   bool has_claimed_ = false;
   bool stopped_for_replies_ = false;
   int memory_failures_ = 0;  // In a row.

@@ -21,47 +21,22 @@ constexpr uint64_t kLargestPieceBytes = 1 << 20;
 
 }  // namespace
 
-std::string_view Bytes::piece_at(uint64_t offset) const {
-  if (in_memory()) return memory_.substr(offset);
-  const std::span<char> piece = buffer_.first(std::min<uint64_t>(buffer_.size(), size_ - offset));
-  ring_->read(position_ + offset, piece);
-  return {piece.data(), piece.size()};
-}
-
-Bytes Bytes::part(uint64_t offset, uint64_t size) const {
-  if (in_memory()) return Bytes(memory_.substr(offset, size));
-  return {*ring_, position_ + offset, size, buffer_};
-}
-
-ByteStream Bytes::stream() const {
-  if (in_memory()) return ByteStream(memory_);
-  return {size_, [*this](uint64_t offset) { return piece_at(offset); }};
-}
-
-store::Stream Bytes::pieces() const {
-  return {size_, [*this](const store::PieceSink& sink) {
-            for (uint64_t offset = 0; offset < size_;) {
-              const std::string_view piece = piece_at(offset);
-              sink(piece);
-              offset += piece.size();
-            }
-          }};
-}
-
 void Frames::restart(const queue::Note& note) {
   position_ = note.position;
   sequence_ = note.sequence;
   allocate({});
 }
 
-void Frames::allocate(Budget::Grant grant) {
-  ahead_.reset();
+std::span<char> Frames::allocate(Budget::Grant grant) {
+  filling_ = {};
   copied_ = {};
-  streamed_bytes_ = 0;
-  holds_streamed_ = false;
+  streamed_.reset();
+  fetch_ = nullptr;
   buffer_.reset();
   grant_ = std::move(grant);
-  if (grant_) buffer_ = os::make_buffer(grant_.bytes() + 2 * kMarginBytes);
+  if (!grant_) return {};
+  buffer_ = os::make_buffer(grant_.bytes() + 2 * kMarginBytes);
+  return {buffer_.get() + kMarginBytes, grant_.bytes()};
 }
 
 uint64_t Frames::next_frame_bytes(uint64_t end) const {
@@ -75,22 +50,17 @@ uint64_t Frames::next_frame_bytes(uint64_t end) const {
 }
 
 void Frames::copy_exactly(Budget::Grant grant) {
-  allocate(std::move(grant));
-  const std::span into(buffer_.get() + kMarginBytes, grant_.bytes());
+  const std::span into = allocate(std::move(grant));
   ring_.read(position_, into);
   copied_ = {into.data(), into.size()};
 }
 
 void Frames::copy(uint64_t end, bool frugal) {
-  if (next()) return;
-  if (std::optional<Ahead> ahead = std::exchange(ahead_, std::nullopt)) {
-    ahead->filled.get();
-    allocate({});
-    grant_ = std::move(ahead->grant);
-    buffer_ = std::move(ahead->buffer);
+  if (filling_.valid()) {
+    filling_.get();
     copied_ = {buffer_.get() + kMarginBytes, grant_.bytes()};
-    if (next()) return;  // Else the client has changed the frame's length.
   }
+  if (next()) return;
   const uint64_t available = end - position_;
   const uint64_t first = available > Budget::kLeastBytes ? next_frame_bytes(end) : 0;
   allocate({});
@@ -99,12 +69,16 @@ void Frames::copy(uint64_t end, bool frugal) {
   if (grant.bytes() >= first) copy_exactly(std::move(grant));
   if (next()) return;
 
-  const uint64_t bytes = next_frame_bytes(end);
+  const uint64_t size = next_frame_bytes(end) - kLengthBytes;
   const uint64_t piece =
       std::clamp(frugal ? 0 : budget_.capacity() / 16, Budget::kLeastBytes, kLargestPieceBytes);
-  allocate(budget_.take(piece));
-  streamed_bytes_ = bytes;
-  holds_streamed_ = true;
+  const auto read = [this, size, start = position_ + kLengthBytes](uint64_t at, auto into) {
+    into = into.first(std::min<uint64_t>(into.size(), size - at));
+    ring_.read(start + at, into);
+    return into.size();
+  };
+  fetch_ = record::fetch_into(allocate(budget_.take(piece)), read);
+  streamed_.emplace(&fetch_, size);
 }
 
 void Frames::copy_ahead(uint64_t end) {
@@ -113,11 +87,9 @@ void Frames::copy_ahead(uint64_t end) {
   try {
     const uint64_t bytes = next_frame_bytes(end);
     if (bytes < kWorthAThread || !budget_.has_room(4 * bytes)) return;
-    Ahead ahead{{budget_, bytes}, os::make_buffer(bytes + 2 * kMarginBytes)};
-    const std::span into(ahead.buffer.get() + kMarginBytes, bytes);
+    const std::span into = allocate({budget_, bytes});
     // Where no thread can be made, this defers the work to get().
-    ahead.filled = std::async([&ring = ring_, into, from = position_] { ring.read(from, into); });
-    ahead_ = std::move(ahead);
+    filling_ = std::async([this, into, from = position_] { ring_.read(from, into); });
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): copy() meets it in its turn.
   }
 }
@@ -129,10 +101,7 @@ bool Frames::copy_more(uint64_t end) {
 }
 
 std::optional<Bytes> Frames::next() const {
-  if (streamed_bytes_ > 0) {
-    return Bytes(ring_, position_ + kLengthBytes, streamed_bytes_ - kLengthBytes,
-                 {buffer_.get(), grant_.bytes()});
-  }
+  if (streamed_) return streamed_;
   const uint64_t bytes = protocol::frame_bytes(copied_).value_or(UINT64_MAX);
   if (bytes > copied_.size()) return std::nullopt;
   return Bytes(copied_.substr(kLengthBytes, bytes - kLengthBytes));
@@ -142,7 +111,7 @@ void Frames::pass(uint64_t frames, uint64_t bytes) {
   if (frames == 0) return;
   position_ += bytes;
   sequence_ += frames;
-  streamed_bytes_ = 0;
+  streamed_.reset();
   copied_.remove_prefix(std::min<uint64_t>(bytes, copied_.size()));
 }
 
@@ -155,7 +124,7 @@ std::optional<store::Records> Frames::frame_in_place(std::string_view event) {
 }
 
 void Frames::free_spent_buffer() {
-  if (!holds_streamed_ && !next()) allocate({});
+  if (!fetch_ && !next()) allocate({});
 }
 
 }  // namespace tfeventd::writer

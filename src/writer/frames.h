@@ -1,43 +1,14 @@
 #pragma once
 
 #include <future>
-#include <optional>
 
-#include "os/memory.h"
 #include "queue/budget.h"
 #include "queue/consumer.h"
 #include "store/records.h"
-#include "writer/check/byte_stream.h"
 
 namespace tfeventd::writer {
 
-// Part of a frame: in a writer's buffer or, if the frame is too large for that, still in the ring.
-// The client may change the second kind, so two readings of it can differ.
-class Bytes {
- public:
-  Bytes() = default;
-  explicit Bytes(std::string_view memory) : memory_(memory), size_(memory.size()) {}
-  Bytes(const queue::Consumer& ring, uint64_t position, uint64_t size, std::span<char> buffer)
-      : ring_(&ring), position_(position), size_(size), buffer_(buffer) {}
-
-  uint64_t size() const { return size_; }
-  bool in_memory() const { return ring_ == nullptr; }
-
-  // The bytes from `offset` on, or as many of them as fit in the buffer. Valid until the next call
-  // on any part of the frame.
-  std::string_view piece_at(uint64_t offset) const;
-
-  Bytes part(uint64_t offset, uint64_t size) const;
-  ByteStream stream() const;
-  store::Stream pieces() const;
-
- private:
-  std::string_view memory_;
-  const queue::Consumer* ring_ = nullptr;
-  uint64_t position_ = 0;
-  uint64_t size_ = 0;
-  std::span<char> buffer_;
-};
+using record::Bytes;
 
 // Copies a ring's frames into a private buffer, a stretch at a time, so that the client cannot
 // change them between the check and the write. For one writer thread; it throws RingViolation.
@@ -61,7 +32,8 @@ class Frames {
   // Copies another stretch, unless the next frame is larger. False if next() has no frame then.
   bool copy_more(uint64_t end);
 
-  // The message of the next frame, if that has been copied or is too large to be.
+  // The message of the next frame, if that has been copied or is too large to be. It can be read
+  // until the next copy.
   std::optional<Bytes> next() const;
   void pass(const Bytes& message) { pass(1, message.size() + sizeof(uint32_t)); }
 
@@ -83,14 +55,8 @@ class Frames {
   uint64_t sequence() const { return sequence_; }
 
  private:
-  struct Ahead {
-    queue::Budget::Grant grant;
-    os::Buffer buffer;
-    std::future<void> filled;  // Last, since destroying it waits for the thread.
-  };
-
   uint64_t next_frame_bytes(uint64_t end) const;
-  void allocate(queue::Budget::Grant grant);
+  std::span<char> allocate(queue::Budget::Grant grant);
 
   const queue::Consumer& ring_;
   queue::Budget& budget_;
@@ -98,10 +64,10 @@ class Frames {
   uint64_t sequence_ = 0;
   queue::Budget::Grant grant_;
   os::Buffer buffer_;
-  std::string_view copied_;      // From position_ on.
-  uint64_t streamed_bytes_ = 0;  // Of the next frame, if it stays in the ring.
-  bool holds_streamed_ = false;  // The buffer serves a frame that has stayed there.
-  std::optional<Ahead> ahead_;   // The frame at position_.
+  std::string_view copied_;        // From position_ on.
+  Bytes::Fetch fetch_;             // While the buffer serves a frame that has stayed in the ring.
+  std::optional<Bytes> streamed_;  // That frame's message, until it is passed.
+  std::future<void> filling_;      // Last, since destroying it waits for the thread.
 };
 
 }  // namespace tfeventd::writer

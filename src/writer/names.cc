@@ -2,14 +2,11 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <climits>
 
+#include "protocol/fields.h"
 #include "record/event_file_name.h"
 #include "store/file_name.h"
-#include "text/quote.h"
-#include "text/utf8.h"
-#include "writer/refused.h"
 
 namespace tfeventd::writer {
 namespace {
@@ -37,7 +34,7 @@ void check_not_event_file(std::string_view kind, std::string_view name, std::str
 
 // `name` without empty and "." parts. It must stay inside `base`.
 fs::path relative_name(std::string_view kind, std::string_view name, const std::string& base,
-                       const Rules& rules) {
+                       const Settings& rules) {
   const std::string label = std::string(kind) + " " + text::quote(name);
   if (name.empty()) refuse(kind, name, "is empty: give a name such as \"exp1\"");
   if (name.size() > rules.max_run_name_bytes) {
@@ -85,7 +82,7 @@ store::Folder directory_for(const std::string& directory, const Peer& peer) {
 
 }  // namespace
 
-store::RunSpec run_spec_for(const pb::Open& open, const Peer& peer, const Rules& rules) {
+store::RunSpec run_spec_for(const pb::Open& open, const Peer& peer, const Settings& rules) {
   store::RunSpec spec{
       .suffix = open.suffix(), .lazy = open.lazy(), .owner = peer.uid, .new_file = open.new_file()};
   if (open.has_directory()) {
@@ -100,6 +97,7 @@ store::RunSpec run_spec_for(const pb::Open& open, const Peer& peer, const Rules&
     }
     spec.folder = {rules.logdir, name, rules.umask};
     if (rules.per_user) spec.folder.user = peer.uid;
+    spec.folder.readers = rules.reader_group;
     spec.name = name.empty() ? "." : name.native();
   }
   check_characters("file name suffix", spec.suffix);
@@ -109,17 +107,22 @@ store::RunSpec run_spec_for(const pb::Open& open, const Peer& peer, const Rules&
   return spec;
 }
 
-store::SideFilePiece side_file_piece_for(const SideFileRequest& request, const Rules& rules) {
-  const fs::path path = relative_name("side file", request.path, "the run's folder", rules);
-  if (path.empty()) refuse("side file", request.path, "names no file");
-  if (request.offset > uint64_t{1} << 60) refuse("side file", request.path, "has a wild offset");
+store::SideFilePiece side_file_piece_for(const Bytes& request, const Settings& rules) {
+  using namespace protocol::side_file;
+  const auto fields =
+      read_fields(request, "WriteSideFile", {kBytes, kVarint, kBytes, kVarint, kVarint, kVarint});
+  if (fields[kPath].contents.size() > 256 << 10) throw no_protobuf("WriteSideFile");
+  const std::string name = fields[kPath].contents.gather();
+  const fs::path path = relative_name("side file", name, "the run's folder", rules);
+  if (path.empty()) refuse("side file", name, "names no file");
+  if (fields[kOffset].varint > uint64_t{1} << 60) refuse("side file", name, "has a wild offset");
   return {.folder = path.parent_path(),
           .name = path.filename(),
-          .data = request.data.pieces(),
-          .offset = request.offset,
-          .transfer = request.transfer,
-          .last = request.last,
-          .append_once = request.append_once};
+          .data = fields[kData].contents,
+          .offset = fields[kOffset].varint,
+          .transfer = fields[kTransfer].varint,
+          .last = fields[kLast].varint != 0,
+          .append_once = fields[kAppendOnce].varint != 0};
 }
 
 }  // namespace tfeventd::writer

@@ -3,8 +3,6 @@
 #include <spdlog/spdlog.h>
 #include <sys/socket.h>
 
-#include "protocol/frame.h"
-
 namespace tfeventd::writer {
 namespace {
 
@@ -38,10 +36,8 @@ void Outbox::send(const pb::Reply& reply) {
                    peer_.uid, reply.refusal().message());
     }
   }
-  send_frame(protocol::framed(reply.SerializeAsString()));
-}
-
-void Outbox::send_frame(std::string_view frame) {
+  const std::string whole = protocol::framed(reply.SerializeAsString());
+  std::string_view frame = whole;
   os::Lock lock(mutex_);
   const bool is_first = unsent_.empty();
   if (is_first) frame.remove_prefix(send_some(frame));

@@ -1,10 +1,7 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <functional>
-#include <string>
-#include <vector>
 
 #include "os/mutex.h"
 #include "writer/peer.h"
@@ -25,7 +22,6 @@ class Outbox {
   ~Outbox();
 
   void send(const pb::Reply& reply);
-  void send_frame(std::string_view frame);
   void send_unsent();
 
   bool empty();

@@ -2,10 +2,7 @@
 
 #include <climits>
 
-#include "protocol/frame.h"
-#include "store/count_records.h"
 #include "store/file_name.h"
-#include "writer/retry.h"
 
 namespace tfeventd::writer {
 
@@ -27,9 +24,8 @@ bool copy_noted_batch(Client& client, Frames& frames, const queue::Note& note, b
   }
 }
 
-uint64_t count_arrived(Client& client, OpenRun& run, const queue::Note& note,
-                       const store::Slice& records) {
-  if (run.handle != note.run) return run.handle < note.run ? records.count : 0;
+uint64_t count_arrived(OpenRun& open, const queue::Note& note, const store::Slice& records) {
+  if (open.handle != note.run) return open.handle < note.run ? records.count : 0;
   const uint64_t before = std::min(note.events_done, records.count);
 
   // The write that was under way may have been cut off anywhere, and only the file can tell where.
@@ -38,10 +34,9 @@ uint64_t count_arrived(Client& client, OpenRun& run, const queue::Note& note,
   uint64_t in_last_write = 0;
   if (note.bytes > 0 && file.starts_with(store::kEventFilePrefix) &&
       file.find('/') == std::string::npos && file.size() <= NAME_MAX) {
-    retry(client, run, [&] {
-      in_last_write =
-          store::count_records(client.shared.store.context().disk, run.lease->run().folder(), file,
-                               note.offset, std::min(note.bytes, records.size()));
+    open.retry([&] {
+      in_last_write = store::count_records(open.client.shared.disk, open.run()->folder(), file,
+                                           note.offset, std::min(note.bytes, records.size()));
     });
   }
   return std::min(before + in_last_write, records.count);

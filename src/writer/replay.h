@@ -13,8 +13,7 @@ namespace tfeventd::writer {
 // note, which is then ignored.
 bool copy_noted_batch(Client& client, Frames& frames, const queue::Note& note, bool frugal);
 
-// How many of the `records` for `run` are in a file already. `run` has a lease.
-uint64_t count_arrived(Client& client, OpenRun& run, const queue::Note& note,
-                       const store::Slice& records);
+// How many of the `records` for `open` are in a file already. It has a lease.
+uint64_t count_arrived(OpenRun& open, const queue::Note& note, const store::Slice& records);
 
 }  // namespace tfeventd::writer

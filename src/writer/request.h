@@ -1,14 +1,14 @@
 // Takes requests apart. What is returned points into the argument. A malformed one throws Refused.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
+#include <array>
 
-#include "writer/frames.h"
+#include "writer/check/fields.h"
 #include "writer/refused.h"
 
 namespace tfeventd::writer {
+
+Refused no_protobuf(std::string_view what);
 
 // A Request, with its contents unread.
 struct Request {
@@ -17,26 +17,12 @@ struct Request {
   Bytes body;
 };
 
-Request read_request(const Bytes& message);
+Request read_request(Bytes message);
 
-struct SummaryRequest {
-  Bytes summary;
-  int64_t step = 0;
-  std::optional<double> wall_time;
-};
-
-SummaryRequest read_write_summary(const Bytes& body);
-
-struct SideFileRequest {
-  std::string path;
-  Bytes data;
-  uint64_t offset = 0;
-  uint64_t transfer = 0;
-  bool last = false;
-  bool append_once = false;
-};
-
-SideFileRequest read_write_side_file(const Bytes& body);
+// For a message that may be large. `types` are those of its fields from 1 on, and the result has
+// the last of each under its number.
+std::array<Field, 7> read_fields(Bytes message, std::string_view name,
+                                 std::initializer_list<WireType> types);
 
 // For the small messages.
 void parse_into(google::protobuf::Message& message, const Bytes& body);

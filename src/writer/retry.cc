@@ -1,93 +1,101 @@
-#include "writer/retry.h"
+// The half of OpenRun that tries a failing disk again, and tells the job of it.
 
 #include <spdlog/spdlog.h>
 
-#include "writer/run_messages.h"
+#include "writer/open_run.h"
 
 namespace tfeventd::writer {
 namespace {
 
 struct Failure {
   std::error_code cause;
-  std::optional<Clock::time_point> retry_at;  // If the run has set a time, it has logged the cause.
-
-  Clock::time_point next_try(int failures) const {
-    return retry_at.value_or(Clock::now() + store::pause_after(failures));
-  }
+  Clock::time_point retry_at;
+  bool is_logged = false;
 };
 
-Failure make_try(Client& client, OpenRun& run, const std::function<void()>& attempt,
+Failure make_try(OpenRun& open, const OpenRun::Attempt& attempt, int number,
                  std::optional<Clock::duration> slow_after) {
-  client.activity.begin_try(run.spec.name, run.lease ? &run.lease->run() : nullptr, slow_after);
+  open.client.activity.begin_try(open.spec.name, open.run(), slow_after);
   Failure failure;
   try {
     attempt();
   } catch (const store::Held& held) {
-    failure = {held.cause, held.retry_at};
+    failure = {held.code(), held.retry_at, true};
   } catch (const std::system_error& error) {
-    failure = {error.code()};
+    failure = {error.code(), Clock::now() + store::pause_after(number)};
   } catch (...) {
-    if (run.lease) run.lease->schedule_sync();
+    if (open.lease) open.lease->schedule_sync();
+    open.tell_held_up("");
     throw;
   }
-  if (run.lease) run.lease->schedule_sync();
+  if (open.lease) open.lease->schedule_sync();
   return failure;
+}
+
+std::string place_of(const OpenRun& open) {
+  const store::Folder& asked = open.spec.folder;
+  if (!open.lease && asked.user) return "your folder in " + text::quote(asked.root.native());
+  return text::quote((open.lease ? open.run()->folder() : asked).path().native());
 }
 
 }  // namespace
 
-std::error_code try_for(Clock::duration patience, Client& client, OpenRun& run,
-                        const std::function<void()>& attempt) {
+std::error_code OpenRun::try_for(Clock::duration patience, const Attempt& attempt) {
   const Clock::time_point end = Clock::now() + patience;
-  for (int failures = 1;; ++failures) {
-    const Failure failure = make_try(client, run, attempt, {});
-    if (!failure.cause) return {};
-    const Clock::time_point next = failure.next_try(failures);
-    if (next >= end || Clock::now() >= end) return failure.cause;
-    client.activity.pause_until(next);
+  for (int number = 1;; ++number) {
+    const Failure failure = make_try(*this, attempt, number, {});
+    if (!failure.cause || std::max(failure.retry_at, Clock::now()) >= end) return failure.cause;
+    client.activity.pause_until(failure.retry_at);
   }
 }
 
-void retry(Client& client, OpenRun& run, const std::function<void()>& attempt,
-           std::optional<Clock::duration> slow_after) {
-  std::vector<std::error_code> told;
-  const auto tell_resumed = [&] {
-    if (!told.empty()) tell(client, run, pb::Notice::RESUMED, resumed_message(run));
-  };
-  for (int failures = 1;; ++failures) {
-    Failure failure;
-    try {
-      failure = make_try(client, run, attempt, slow_after);
-    } catch (const Refused&) {
-      tell_resumed();
-      throw;
-    }
-    client.activity.end_try(failure.cause ? in_words(failure.cause) : "");
-    pass_on_warnings(client, run);
-    if (!failure.cause) return tell_resumed();
-
-    if (std::ranges::find(told, failure.cause) == told.end()) {
-      told.push_back(failure.cause);
-      const std::string message = held_up_message(run, in_words(failure.cause));
-      if (!failure.retry_at) spdlog::warn("{}", message);
-      tell(client, run, pb::Notice::HELD, message);
-    }
-    client.activity.pause_until(failure.next_try(failures));
+void OpenRun::retry(const Attempt& attempt, std::optional<Clock::duration> slow_after) {
+  for (int number = 1;; ++number) {
+    const Failure failure = make_try(*this, attempt, number, slow_after);
+    const std::string cause = failure.cause ? in_words(failure.cause) : "";
+    client.activity.end_try(*client.ring, cause);
+    pass_on_warnings();
+    tell_held_up(cause, !failure.is_logged);
+    if (!failure.cause) return;
+    client.activity.pause_until(failure.retry_at);
   }
 }
 
-void pass_on_warnings(Client& client, OpenRun& run) {
-  if (!run.lease) return;
-  for (const std::string& warning : run.lease->run().health().warnings_since(run.told)) {
-    tell(client, run, pb::Notice::WARNING, warning);
+void OpenRun::tell_held_up(const std::string& cause, bool logs_it) {
+  if (cause.empty()) {
+    if (!told_causes.empty()) tell(pb::Notice::RESUMED, label() + " is being written again");
+    told_causes.clear();
+  } else if (std::ranges::find(told_causes, cause) == told_causes.end()) {
+    told_causes.push_back(cause);
+    const std::string message = fmt::format(
+        "{} is held up: {} (in {}). Its events are kept, and written once that is fixed", label(),
+        cause, place_of(*this));
+    if (logs_it) spdlog::warn("{}", message);
+    tell(pb::Notice::HELD, message);
   }
 }
 
-void tell(Client& client, const OpenRun& run, pb::Notice::Kind kind, const std::string& message) {
-  pb::Reply reply = reply_to(0, run.handle);
+void OpenRun::pass_on_warnings() {
+  if (!lease) return;
+  for (const auto& words : run()->health().warnings_since(told)) tell(pb::Notice::WARNING, words);
+}
+
+void OpenRun::tell(pb::Notice::Kind kind, const std::string& message) const {
+  pb::Reply reply = reply_to(0, handle);
   reply.mutable_notice()->set_kind(kind);
   reply.mutable_notice()->set_message(message);
   client.outbox.send(reply);
+}
+
+Refused OpenRun::cannot_write(const std::string& what, std::error_code cause) const {
+  return Refused(fmt::format("{} cannot be written in {}: {}; fix that or use another name", what,
+                             place_of(*this), in_words(cause)),
+                 store::is_denial(cause) ? pb::Refusal::DENIED : pb::Refusal::INVALID);
+}
+
+std::string in_words(std::error_code cause) {
+  if (cause.value() == EXDEV) return "a symbolic link in its path leaves the log directory";
+  return cause.message();
 }
 
 }  // namespace tfeventd::writer

@@ -53,7 +53,7 @@ min_free_bytes = "15 MiB"
 
 TEST(Config, EachKeySetsItsOwnMember) {
   const Config config = parse(kEveryKey);
-  const server::Settings& s = config.server;
+  const Settings& s = config.server;
   EXPECT_EQ(s.logdir, "/data/größe \"1\"");
   EXPECT_EQ(s.socket, "/run/s");
   EXPECT_EQ(s.socket_mode, 0660U);

@@ -36,7 +36,7 @@ std::string preamble() {
 
 bool check_event(std::string_view event) {
   writer::AudioTags audio_tags;
-  const bool accepted = !writer::EventCheck{audio_tags}.event(writer::ByteStream(event));
+  const bool accepted = !writer::EventCheck{audio_tags}.event(writer::Bytes(event));
   require(accepted || !writer::is_plain_scalar(event), "a plain scalar passes the whole check");
   require(!accepted || pb::Event().ParseFromArray(event.data(), static_cast<int>(event.size())),
           "an accepted event parses");
@@ -78,19 +78,18 @@ void serve(std::string_view sent) {
   ::shutdown(client.get(), SHUT_WR);
 
   test::FaultDisk disk;
-  store::Store store(disk, {.rotate_bytes = 1 << 20, .open_files = 1});
-  queue::Budget budget(0);
-  const writer::Rules rules{"/logs", 022, false, kEventLimit, 1024, 32, 3};
-  writer::Shared shared{store, budget, writer::CurrentRules(rules), 1};
-  const server::Settings settings;
+  // With no budget, a large frame is streamed.
+  const Settings settings{.logdir = "/logs",
+                          .max_event_bytes = kEventLimit,
+                          .queue_bytes = 0,
+                          .max_open_runs_per_user = 3};
+  writer::Shared shared(settings, disk, 1);
   server::Supervisor supervisor;
-  server::SessionContext context{settings, shared, [](const auto&) { return pb::Status(); },
-                                 server::KeptRings(supervisor)};
-  writer::Account account;
+  server::Sessions sessions{shared, server::KeptRings(supervisor)};
+  const uid_t user = ::geteuid() + 1;  // The daemon's own may name any directory.
   std::string replies;
   {
-    // Another user, since the daemon's own may name any directory.
-    server::Session session(context, daemon.get(), {.uid = ::geteuid() + 1}, account, [] {});
+    server::Session session(sessions, daemon.get(), {.uid = user}, [] {});
     for (bool finished = false; !finished; std::this_thread::yield()) {
       finished = session.step(true).finished;
       std::array<char, 4096> buffer{};
@@ -99,8 +98,8 @@ void serve(std::string_view sent) {
       }
     }
   }
-  require(account.open_runs == 0, "a client's runs end with it");
-  require(budget.used() == 0, "a client's memory ends with it");
+  require(sessions.user(user).account.open_runs == 0, "a client's runs end with it");
+  require(shared.budget.used() == 0, "a client's memory ends with it");
   check_replies(replies);
   for (const auto& [path, bytes] : disk.contents()) check_file(path, bytes);
 }

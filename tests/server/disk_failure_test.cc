@@ -39,7 +39,7 @@ class ShortJob {
       EXPECT_EQ(left, steps_below(promised));
       return fault(call);
     });
-    server::Settings settings = Rig::settings();
+    Settings settings = Rig::settings();
     settings.rotate_bytes = 1024;
     Rig rig(disk, settings);
     Writer writer = rig.writer("run");
@@ -152,7 +152,7 @@ TEST(FailingDisk, AFailureAtAnyCallOfAReplayRepeatsNothing) {
 }
 
 TEST(FailingDisk, AFailureAtAnyPieceOfAnEventThatWaitsInTheRingRepeatsNothing) {
-  server::Settings settings = Rig::settings();
+  Settings settings = Rig::settings();
   settings.queue_bytes = 1 << 20;
   int writes = 1;
   for (int failing = 0; failing < writes; ++failing) {
@@ -216,7 +216,7 @@ TEST(PowerCut, AtAnyCallLeavesAllThatWasSynced) {
 
 TEST(PowerCut, AfterAPeriodicSyncLeavesEverything) {
   FaultDisk disk;
-  server::Settings settings = Rig::settings();
+  Settings settings = Rig::settings();
   settings.sync_interval = 10ms;
   Rig rig(disk, settings);
   Writer writer = rig.writer("run");
@@ -230,7 +230,7 @@ TEST(PowerCut, AfterAPeriodicSyncLeavesEverything) {
 
 TEST(PowerCut, AfterASyncLeavesWhatAnEarlierDaemonWrote) {
   FaultDisk disk;
-  server::Settings settings = Rig::settings();
+  Settings settings = Rig::settings();
   settings.drain_timeout = 50ms;
   settings.max_open_files = 0;
   Rig rig(disk, settings);
@@ -249,7 +249,7 @@ TEST(PowerCut, AfterASyncLeavesWhatAnEarlierDaemonWrote) {
 // Its tests start with 100 events in a run's file, unsynced.
 class SickDisk : public testing::Test {
  protected:
-  void start(const server::Settings& settings = Rig::settings()) {
+  void start(const Settings& settings = Rig::settings()) {
     rig.emplace(disk, settings);
     writer = rig->writer("run");
     log_steps(*writer, 0, 100);
@@ -334,7 +334,7 @@ TEST_F(SickDisk, FlushGivesUpWithTheCountAndTheCause) {
 }
 
 TEST_F(SickDisk, ErrorsThatShowOnlyAtPeriodicSyncsLoseNothing) {
-  server::Settings settings = Rig::settings();
+  Settings settings = Rig::settings();
   settings.sync_interval = 10ms;
   fail(&Call::reports_late, EDQUOT);
   rig.emplace(disk, settings);
@@ -348,7 +348,7 @@ TEST_F(SickDisk, ErrorsThatShowOnlyAtPeriodicSyncsLoseNothing) {
 }
 
 TEST_F(SickDisk, AFolderThatCannotBeSyncedIsLoggedOnce) {
-  server::Settings settings = Rig::settings();
+  Settings settings = Rig::settings();
   settings.sync_interval = 10ms;
   fail([](const Call& call) { return call.op == Op::kSyncFolder; }, EIO);
   start(settings);
@@ -360,7 +360,7 @@ TEST_F(SickDisk, AFolderThatCannotBeSyncedIsLoggedOnce) {
 }
 
 TEST_F(SickDisk, ARunThatFloodsCostsNoOtherRunItsSecondTry) {
-  server::Settings settings = Rig::settings();
+  Settings settings = Rig::settings();
   settings.queue_bytes = 1 << 20;
   start(settings);
   Writer flooding = rig->writer("flooding", {}, 1);
@@ -374,7 +374,7 @@ TEST_F(SickDisk, ARunThatFloodsCostsNoOtherRunItsSecondTry) {
 
 TEST_F(SickDisk, AFailedSyncCountsEventsThatWereNoLongerKept) {
   constexpr int64_t kEvents = 30'000;
-  server::Settings settings = Rig::settings();
+  Settings settings = Rig::settings();
   settings.queue_bytes = 1 << 20;
   start(settings);
   log_steps(*writer, 100, kEvents);

@@ -59,19 +59,18 @@ void Gate::await_visitors(size_t count) {
   });
 }
 
-server::Settings Rig::settings() {
+Settings Rig::settings() {
   return {.logdir = "/logs", .sync_interval = std::chrono::hours(1)};
 }
 
-Rig::Rig(store::Disk& disk, server::Settings settings)
-    : disk_(disk), settings_(std::move(settings)) {
+Rig::Rig(store::Disk& disk, Settings settings) : disk_(disk), settings_(std::move(settings)) {
   spdlog::default_logger()->sinks() = {std::make_shared<Sink>(log)};
   settings_.socket = folder_.path() / "socket";
   restart();
 }
 
 void Rig::restart() {
-  server_.emplace(settings_, disk_);
+  server_.emplace(settings_, disk_, supervisor_);
   drained_ = std::async(std::launch::async, [this] { return server_->run(); });
 }
 

@@ -42,9 +42,9 @@ class Gate {
 class Rig {
  public:
   // Syncs only on request.
-  static server::Settings settings();
+  static Settings settings();
 
-  explicit Rig(store::Disk& disk, server::Settings settings = Rig::settings());
+  explicit Rig(store::Disk& disk, Settings settings = Rig::settings());
   ~Rig();
 
   // Writers that name the socket differently get rings of their own, like separate processes.
@@ -65,7 +65,8 @@ class Rig {
  private:
   TempFolder folder_;
   store::Disk& disk_;
-  server::Settings settings_;
+  Settings settings_;
+  server::Supervisor supervisor_;
   std::optional<server::Server> server_;
   std::future<bool> drained_;
 };

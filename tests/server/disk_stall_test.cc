@@ -33,8 +33,8 @@ class StalledDisk : public testing::Test {
     });
   }
 
-  static server::Settings small_backlog() {
-    server::Settings settings = Rig::settings();
+  static Settings small_backlog() {
+    Settings settings = Rig::settings();
     settings.max_backlog_bytes = 256 << 10;
     return settings;
   }
@@ -66,7 +66,7 @@ TEST_F(StalledDisk, HoldsUpNoCallAndNoOtherProcess) {
 }
 
 TEST_F(StalledDisk, ManyStalledProcessesLeaveRoomInASmallQueue) {
-  server::Settings settings = Rig::settings();
+  Settings settings = Rig::settings();
   settings.queue_bytes = 4 << 20;
   Rig rig(disk, settings);
   std::vector<Writer> stalled;
@@ -84,7 +84,7 @@ TEST_F(StalledDisk, ManyStalledProcessesLeaveRoomInASmallQueue) {
 }
 
 TEST_F(StalledDisk, StalledLargeEventsHoldHalfTheQueueAtMostAndHoldUpNoOthers) {
-  server::Settings settings = Rig::settings();
+  Settings settings = Rig::settings();
   settings.queue_bytes = 4 << 20;
   Rig rig(disk, settings);
   const std::vector<size_t> sizes{100 << 10, 900 << 10, 900 << 10, 2 << 20, 5 << 20};
@@ -114,7 +114,7 @@ TEST_F(StalledDisk, StalledLargeEventsHoldHalfTheQueueAtMostAndHoldUpNoOthers) {
 }
 
 TEST_F(StalledDisk, AnyNumberOfStalledEventsAndAppendsThatWaitInTheirRingsHoldUpNoOthers) {
-  server::Settings settings = Rig::settings();
+  Settings settings = Rig::settings();
   settings.queue_bytes = 1 << 20;
   Rig rig(disk, settings);
   const std::string text = noise(300 << 10);
@@ -138,7 +138,7 @@ TEST_F(StalledDisk, AnyNumberOfStalledEventsAndAppendsThatWaitInTheirRingsHoldUp
 }
 
 TEST_F(StalledDisk, AnEventThatIsSpoiledWhileItWaitsIsRefusedAndHurtsNoOtherWriter) {
-  server::Settings settings = Rig::settings();
+  Settings settings = Rig::settings();
   settings.queue_bytes = 1 << 20;
   Rig rig(disk, settings);
   Writer scribbler = rig.writer("stalled");
@@ -160,7 +160,7 @@ TEST_F(StalledDisk, AnEventThatIsSpoiledWhileItWaitsIsRefusedAndHurtsNoOtherWrit
 }
 
 TEST_F(StalledDisk, AHangingSyncHoldsUpNoWriteAndNoOtherSync) {
-  server::Settings settings = Rig::settings();
+  Settings settings = Rig::settings();
   settings.sync_interval = 10ms;
   stall(Op::kSync);
   Rig rig(disk, settings);
@@ -195,7 +195,7 @@ TEST_F(StalledDisk, AFullBacklogBlocksUntilTheDiskIsBack) {
 }
 
 TEST_F(StalledDisk, AFullBacklogDropsCountsAndSaysSoIfAsked) {
-  server::Settings settings = small_backlog();
+  Settings settings = small_backlog();
   settings.drop_when_full = true;
   Rig rig(disk, settings);
   Writer writer = rig.writer("stalled");
@@ -212,7 +212,7 @@ TEST_F(StalledDisk, AFullBacklogDropsCountsAndSaysSoIfAsked) {
 }
 
 TEST_F(StalledDisk, TheDrainGivesUpAndCountsWhatIsUnwritten) {
-  server::Settings settings = Rig::settings();
+  Settings settings = Rig::settings();
   settings.drain_timeout = 100ms;
   Rig rig(disk, settings);
   Writer writer = rig.writer("stalled");
@@ -256,8 +256,8 @@ TEST(Drain, FailsOnADeadDiskAndTheNextDaemonGoesOn) {
 
 class RealFolder : public testing::Test {
  protected:
-  server::Settings settings() const {
-    server::Settings chosen = Rig::settings();
+  Settings settings() const {
+    Settings chosen = Rig::settings();
     chosen.logdir = folder.path() / "logs";
     return chosen;
   }
@@ -278,7 +278,7 @@ TEST_F(RealFolder, WhatWasDeletedRenamedOrChangedIsMadeAnew) {
       [&] { fs::remove_all(run.parent_path()); },
   };
   for (const uint64_t open_files : {0, 256}) {
-    server::Settings chosen = settings();
+    Settings chosen = settings();
     chosen.max_open_files = open_files;
     fs::remove_all(run);
     Rig rig(disk, chosen);
@@ -308,7 +308,7 @@ TEST_F(RealFolder, AFolderSwappedForALinkOutsideHoldsItsEvents) {
 }
 
 TEST_F(RealFolder, RotationKeepsFilesWithinTheLimitAndInOrder) {
-  server::Settings chosen = settings();
+  Settings chosen = settings();
   chosen.rotate_bytes = 1024;
   Rig rig(disk, chosen);
   Writer writer = rig.writer("run");

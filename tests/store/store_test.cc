@@ -9,7 +9,6 @@
 #include <random>
 
 #include "os/fd.h"
-#include "store/count_records.h"
 #include "store/disk/posix_disk.h"
 #include "store/fault_disk.h"
 #include "store/file_name.h"
@@ -36,10 +35,9 @@ int error_of(const std::function<void()>& call) {
 }
 
 Slice records_of(size_t count, size_t payload_bytes) {
-  auto records = std::make_shared<Records>();
-  records->grow(count * (payload_bytes + record::kOverheadBytes));
-  for (size_t i = 0; i < count; ++i) records->add(std::string(payload_bytes, 'x'));
-  records->seal();
+  Records records;
+  records.grow(count * (payload_bytes + record::kOverheadBytes));
+  for (size_t i = 0; i < count; ++i) records.add(std::string(payload_bytes, 'x'));
   return Slice(std::move(records));
 }
 
@@ -144,35 +142,29 @@ TEST(Replay, CountsOnlyWholeRecordsInsideTheNotedWrite) {
   EXPECT_EQ(count_records(disk, folder, "gone", 0, 400), 0);
 }
 
-struct LastNote : NoteTaker {
-  void before_write(const std::string&, uint64_t at, uint64_t) override { offset = at; }
-  void after_write(uint64_t) override {}
-
-  std::optional<uint64_t> offset;
-};
-
 struct SideFile : testing::Test {
   void write(SideFilePiece piece) {
-    piece.torn_at = note.offset;
-    files.write(run, piece, note);
+    piece.torn_at = noted;
+    files.write(run, piece,
+                [this](auto&&, uint64_t offset, uint64_t, uint64_t) { noted = offset; });
   }
   void sync() {
     files.sync(run, [] {}, [](const std::string& name, std::error_code) { FAIL() << name; });
   }
   static SideFilePiece appended(std::string_view text) {
-    return {.name = "config", .data = stream_of(text), .append_once = true};
+    return {.name = "config", .data = Bytes(text), .append_once = true};
   }
 
   const Folder run{"/logs", "run"};
   FaultDisk disk;
   Retention retention{1 << 20};
   SideFiles files{disk, retention};
-  LastNote note;
+  std::optional<uint64_t> noted;
 };
 
 TEST_F(SideFile, AppearsWholeAndTakesEachPieceTwice) {
-  const SideFilePiece first{"sub", "t.tsv", stream_of("abc"), 0, 7};
-  const SideFilePiece last{"sub", "t.tsv", stream_of("def"), 3, 7, true};
+  const SideFilePiece first{"sub", "t.tsv", Bytes("abc"), 0, 7};
+  const SideFilePiece last{"sub", "t.tsv", Bytes("def"), 3, 7, true};
   EXPECT_EQ(error_of([&] { write(last); }), ENODATA);
   write(first);
   write(first);
@@ -186,9 +178,9 @@ TEST_F(SideFile, IsWholeAndDurableAfterASyncWhicheverCallFails) {
   std::string expected;
   for (int failing = 0, calls = 1; failing < calls; ++failing) {
     const std::string entry = "entry " + std::to_string(failing) + "\n";
-    const SideFilePiece whole{.name = entry, .data = stream_of("new"), .last = true};
+    const SideFilePiece whole{.name = entry, .data = Bytes("new"), .last = true};
     calls = 0;
-    note.offset.reset();
+    noted.reset();
     disk.set_hook([&](FaultDisk::Call& call) {
       call.bytes = (call.bytes + 1) / 2;
       return calls++ == failing ? EIO : 0;
@@ -207,7 +199,7 @@ TEST_F(SideFile, IsWholeAndDurableAfterASyncWhicheverCallFails) {
 
 TEST_F(SideFile, AnAppendThatAKillCutOffIsMadeAgainInItsPlace) {
   disk.open(run, "config", Disk::Mode::kCreate)->write(0, "one\ntw");
-  note.offset = 4;
+  noted = 4;
   write(appended("two\n"));
   write(appended("two\n"));
   EXPECT_EQ(disk.contents()["/logs/run/config"], "one\ntwo\n");

@@ -7,8 +7,8 @@
 
 #include "queue/budget.h"
 #include "tfeventd/events.pb.h"
+#include "writer/activity.h"
 #include "writer/check/event_check.h"
-#include "writer/disk_speed.h"
 #include "writer/names.h"
 
 namespace tfeventd::writer {
@@ -19,9 +19,14 @@ using testing::HasSubstr;
 
 // The verdict must not depend on the pieces that the bytes come in.
 std::optional<std::string> check_event(std::string_view event, const EventCheck& check) {
-  const auto verdict = check.event(ByteStream(event));
-  const ByteStream bytewise(event.size(), [event](uint64_t at) { return event.substr(at, 1); });
-  EXPECT_EQ(check.event(bytewise), verdict);
+  const auto verdict = check.event(Bytes(event));
+  uint64_t last = 0;
+  const Bytes::Fetch bytewise = [&](uint64_t at) {
+    EXPECT_GE(at, std::exchange(last, at))
+        << "what is written as it is checked cannot be read again";
+    return event.substr(at, 1);
+  };
+  EXPECT_EQ(check.event(Bytes(&bytewise, event.size())), verdict);
   return verdict;
 }
 
@@ -106,7 +111,7 @@ TEST(EventCheck, ThePlainScalarShortcutAcceptsOnlyGoodEvents) {
       if (random() % 8 == 0) damaged.erase(random() % damaged.size(), 1);
       if (!is_plain_scalar(damaged)) continue;
       ++accepted_after_damage;
-      ASSERT_EQ(check.event(ByteStream(damaged)), std::nullopt) << testing::PrintToString(damaged);
+      ASSERT_EQ(check.event(Bytes(damaged)), std::nullopt) << testing::PrintToString(damaged);
       ASSERT_TRUE(event.ParseFromString(damaged));
       ASSERT_EQ(event.summary().value_size(), 1);
     }
@@ -114,7 +119,7 @@ TEST(EventCheck, ThePlainScalarShortcutAcceptsOnlyGoodEvents) {
   EXPECT_GT(accepted_after_damage, 10'000);
 }
 
-const Rules kRules{.logdir = "/logs", .max_run_name_bytes = 1024, .max_run_name_levels = 32};
+const Settings kRules{.logdir = "/logs"};
 
 // Where the run goes, or why it is refused.
 std::string outcome(const std::string& open_text, uid_t user = ::geteuid()) {
@@ -160,9 +165,14 @@ TEST(Names, EachRefusalNamesItsCause) {
 }
 
 TEST(Names, ASideFileStaysInItsRunsFolder) {
-  EXPECT_EQ(side_file_piece_for({"00001/words/tensors.tsv"}, kRules).folder, "00001/words");
+  const auto folder_of = [](const char* path) {
+    pb::WriteSideFile request;
+    request.set_path(path);
+    return side_file_piece_for(Bytes(request.SerializeAsString()), kRules).folder;
+  };
+  EXPECT_EQ(folder_of("00001/words/tensors.tsv"), "00001/words");
   for (const char* path : {"", ".", "/etc/x", "../x", "events.out.tfevents.1"}) {
-    EXPECT_THROW(side_file_piece_for({path}, kRules), Refused) << path;
+    EXPECT_THROW(folder_of(path), Refused) << path;
   }
 }
 
@@ -170,14 +180,13 @@ TEST(DiskSpeed, IsSlowAfterThreeSlowWritesInARowButNotForAnOddOrALargeOne) {
   using namespace std::chrono_literals;
   DiskSpeed speed;
   for (int i = 0; i < 100; ++i) {
-    speed.add_write(100, i % 4 == 0 ? 50ms : 0ms);
-    speed.add_write(10 << 20, 50ms);
-    ASSERT_FALSE(speed.slow());
+    ASSERT_FALSE(speed.add_write(100, i % 4 == 0 ? 50ms : 0ms));
+    ASSERT_FALSE(speed.add_write(10 << 20, 50ms));
   }
-  for (int i = 0; i < 3; ++i) speed.add_write(100, 2ms);
-  EXPECT_TRUE(speed.slow());
-  for (int i = 0; i < 2; ++i) speed.add_write(100, 0ms);
-  EXPECT_FALSE(speed.slow());
+  for (int i = 0; i < 2; ++i) speed.add_write(100, 2ms);
+  EXPECT_TRUE(speed.add_write(100, 2ms));
+  speed.add_write(100, 0ms);
+  EXPECT_FALSE(speed.add_write(100, 0ms));
 }
 
 constexpr uint64_t kCapacity = 64 << 20;

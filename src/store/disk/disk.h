@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -13,21 +14,33 @@
 #include <string>
 #include <string_view>
 #include <system_error>
-#include <tuple>
 #include <vector>
 
-#include "os/write_all.h"
-#include "store/disk/mount.h"
+#include "record/bytes.h"
 
 namespace tfeventd::store {
+
+using Clock = std::chrono::steady_clock;
+
+// What kind of file system a folder is on.
+enum class Mount {
+  kLocal,
+  // NFS, Lustre and whatever else is not known to be local. It may report a failure only at close,
+  // and keeps a folder alive while a deleted file in it is open.
+  kNetwork,
+  // Often a bucket. It may upload a whole file at each close or sync, and take no write after
+  // that. It may have no rename, and inode numbers that change.
+  kFuse,
+};
 
 // A folder that may not exist yet. No symbolic link leads a call out of `root`: that is EXDEV.
 struct Folder {
   std::filesystem::path root;
   std::string relative;
-  mode_t umask = 022;           // For what is made there.
-  std::optional<uid_t> user{};  // With per_user: whose folder `root` is, once resolved.
-  Mount mount = Mount::kLocal;  // Once resolved.
+  mode_t umask = 022;              // For what is made there.
+  std::optional<uid_t> user{};     // With per_user: whose folder `root` is, once resolved.
+  std::optional<gid_t> readers{};  // Of a user's folder, if not the daemon's own group.
+  Mount mount = Mount::kLocal;     // Once resolved.
 
   // Else it is a directory that a job named.
   bool in_logdir() const { return root.has_relative_path(); }
@@ -48,12 +61,10 @@ class File {
   // One write, which may take only the start of `bytes`. Returns how much it took, at least 1.
   virtual size_t write(uint64_t offset, std::string_view bytes) = 0;
   // Moves `offset` past what has arrived, also when it throws.
-  void write_all(uint64_t& offset, std::string_view bytes) {
-    std::ignore = os::write_all(bytes, [&](std::string_view rest) {
-      const size_t written = write(offset, rest);
-      offset += written;
-      return static_cast<ssize_t>(written);
-    });
+  void write_all(uint64_t& offset, const record::Bytes& bytes) {
+    for (record::Bytes rest = bytes; rest.size() > 0;) {
+      offset += rest.take(write(offset, rest.front())).size();
+    }
   }
   // Announces the next writes, so that a quota can refuse them all before the first tears a record.
   virtual void expect(uint64_t /*bytes*/) {}
@@ -82,7 +93,8 @@ class Disk {
 
   virtual ~Disk() = default;
 
-  // The same folder, named without symbolic links. Makes nothing.
+  // The same folder, named without symbolic links, and under its user's own if it has one. Makes
+  // nothing.
   virtual Folder resolve(const Folder& folder) = 0;
 
   // The names in a folder; none if it does not exist.

@@ -2,14 +2,18 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
 
-#include <cerrno>
+#include <algorithm>
+#include <array>
 #include <cstdio>
 
-#include "os/error.h"
 #include "record/event_file_name.h"
 #include "store/disk/folder_walk.h"
+#include "store/disk/user_folders.h"
 
 namespace tfeventd::store {
 namespace {
@@ -116,11 +120,33 @@ bool may(const os::Fd& folder, int access) {
   return ::faccessat(folder.get(), ".", access, AT_EACCESS) == 0 || errno != EACCES;
 }
 
+// For a path that does not exist yet, the folder above it tells.
+Mount mount_of(const std::filesystem::path& path) {
+  constexpr uint32_t kFuseMagic = 0x65735546;
+  constexpr uint32_t kZfsMagic = 0x2fc12fc1;
+  // These have no block device of their own, as all other local ones do.
+  constexpr std::array<uint32_t, 5> kLocal{BTRFS_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC, RAMFS_MAGIC,
+                                           TMPFS_MAGIC, kZfsMagic};
+  constexpr uint32_t kLustreMagic = 0x0bd00bd0;  // It makes up a device number.
+
+  struct statfs system{};
+  struct stat status{};
+  if (::statfs(path.c_str(), &system) != 0 || ::stat(path.c_str(), &status) != 0) {
+    return path.has_relative_path() ? mount_of(path.parent_path()) : Mount::kLocal;
+  }
+  const auto type = static_cast<uint32_t>(system.f_type);
+  const bool has_device = major(status.st_dev) != 0 && type != kLustreMagic;
+  if (has_device || std::ranges::find(kLocal, type) != kLocal.end()) return Mount::kLocal;
+  return type == kFuseMagic ? Mount::kFuse : Mount::kNetwork;
+}
+
 }  // namespace
 
 Folder PosixDisk::resolve(const Folder& folder) {
-  Folder resolved{std::filesystem::weakly_canonical(folder.root), walk_to(folder, false).relative,
-                  folder.umask, folder.user};
+  Folder resolved = folder;
+  if (folder.user) resolved.root /= user_folder_name(*folder.user);
+  resolved.relative = walk_to(resolved, false).relative;
+  resolved.root = std::filesystem::weakly_canonical(resolved.root);
   resolved.mount = mount_of(resolved.path());
   return resolved;
 }
@@ -143,7 +169,9 @@ std::vector<std::string> PosixDisk::list(const Folder& folder) {
 }
 
 std::unique_ptr<File> PosixDisk::open(const Folder& folder, const std::string& name, Mode mode) {
-  const os::Fd at = walk_to(folder, mode == Mode::kCreate).folder;
+  Folder own = folder;
+  if (folder.user && mode == Mode::kCreate) own.umask = prepare_user_folder(folder);
+  const os::Fd at = walk_to(own, mode == Mode::kCreate).folder;
   if (!at) return nullptr;
   // Emptying comes before the check for hard links below.
   if (struct stat status{}; mode == Mode::kReplace && folder.user &&
@@ -159,7 +187,7 @@ std::unique_ptr<File> PosixDisk::open(const Folder& folder, const std::string& n
   // O_NONBLOCK, so that a pipe in the file's place cannot hold the call.
   os::Fd fd(retrying([&] {
     return ::openat(at.get(), name.c_str(), access | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
-                    0666 & ~folder.umask);
+                    0666 & ~own.umask);
   }));
   if (!fd) {
     const bool no_such_file =

@@ -10,6 +10,7 @@
 #include <cerrno>
 
 #include "os/error.h"
+#include "os/mutex.h"
 #include "record/event_file_name.h"
 #include "store/disk/folder_walk.h"
 #include "text/quote.h"
@@ -49,39 +50,31 @@ std::string user_folder_name(uid_t user) {
   return safe ? name : "uid-" + std::to_string(user);
 }
 
-Folder UserFolders::resolve(const Folder& folder) {
-  Folder own = folder;
-  if (folder.user) own.root /= user_folder_name(*folder.user);
-  return ForwardingDisk::resolve(own);
-}
-
-std::unique_ptr<File> UserFolders::open(const Folder& folder, const std::string& name, Mode mode) {
-  if (!folder.user || mode != Mode::kCreate) return ForwardingDisk::open(folder, name, mode);
-  Folder own = folder;
+mode_t prepare_user_folder(const Folder& folder) {
   // Under an ACL the group's bits are only its mask, which must let the user delete.
-  own.umask = prepare(folder.root, *folder.user) ? 007 : 027;
-  return ForwardingDisk::open(own, name, mode);
-}
-
-bool UserFolders::prepare(const std::filesystem::path& home, uid_t user) {
-  const os::Lock lock(mutex_);
+  constexpr mode_t kUmaskWithAcl = 007;
+  const std::filesystem::path& home = folder.root;
+  const uid_t user = folder.user.value_or(0);
+  const gid_t readers = folder.readers.value_or(::getegid());
+  static os::Mutex mutex;  // All these folders are in one directory, so none stalls alone.
+  const os::Lock lock(mutex);
   walk_to({home.parent_path(), "", 022}, true);
   const bool is_new = ::mkdir(home.c_str(), 0700) == 0;
   if (!is_new && errno != EEXIST) os::fail();
 
   const std::optional<std::string> present = default_acl_of(home);
   if (!present) {
-    if (!std::exchange(warned_of_no_acls_, true)) {
+    if (static bool has_warned = false; !std::exchange(has_warned, true)) {
       spdlog::warn(
           "the file system of {} has no ACLs, so only the readers' group can read the runs, and "
           "users cannot read or delete their own",
           text::quote(home.parent_path().native()));
     }
-    const bool other_group = readers_ && *readers_ != ::getegid();
+    const bool other_group = readers != ::getegid();
     // If the daemon is not in that group, no group reads: its own may be the one that connects.
-    const bool regrouped = other_group && ::chown(home.c_str(), -1, *readers_) == 0;
+    const bool regrouped = other_group && ::chown(home.c_str(), -1, readers) == 0;
     if (::chmod(home.c_str(), regrouped ? 02750 : other_group ? 0700 : 0750) != 0) os::fail();
-    return false;
+    return 027;
   }
 
   // The daemon's own entry lets it write in folders that the user makes.
@@ -90,17 +83,17 @@ bool UserFolders::prepare(const std::filesystem::path& home, uid_t user) {
   if (!is_new && present->find(for_daemon) != std::string::npos) {
     // What an administrator has added stays. Another user who once had this name keeps the folder.
     if (present->find(fmt::format(",user:{}:", user)) == std::string::npos) os::fail(EACCES);
-    return true;
+    return kUmaskWithAcl;
   }
   const Acl acl(::acl_from_text(
       fmt::format("user::rwx{}{}group::---,group:{}:r-x,mask::rwx,other::---", for_user,
-                  user == ::geteuid() ? "" : for_daemon.substr(1), readers_.value_or(::getegid()))
+                  user == ::geteuid() ? "" : for_daemon.substr(1), readers)
           .c_str()));
   if (!acl || ::acl_set_file(home.c_str(), ACL_TYPE_ACCESS, acl.get()) != 0 ||
       ::acl_set_file(home.c_str(), ACL_TYPE_DEFAULT, acl.get()) != 0) {
     os::fail();
   }
-  return true;
+  return kUmaskWithAcl;
 }
 
 }  // namespace tfeventd::store

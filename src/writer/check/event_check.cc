@@ -1,6 +1,5 @@
 #include "writer/check/event_check.h"
 
-#include <array>
 #include <cmath>
 #include <cstring>
 
@@ -15,35 +14,22 @@ using Rule = Schema::Rule;
 
 constexpr int kDeepestEvent = 32;
 constexpr int kDeepestMetaGraph = 99;  // Python's parser stops at 100.
+constexpr size_t kShownTagBytes = 512;
 
-// The start of a text, which is all that the rules and the messages need.
-class Start {
- public:
-  void add(std::string_view more) {
-    size_ += more.copy(bytes_.data() + size_, bytes_.size() - size_);
-  }
-  void clear() { size_ = 0; }
-  std::string_view view() const { return {bytes_.data(), size_}; }
-
- private:
-  std::array<char, 512> bytes_;
-  size_t size_ = 0;
-};
-
+// Reads each byte once at the most, and in order.
 class Walk {
  public:
-  Walk(const EventCheck& check, ByteStream& stream) : check_(check), stream_(stream) {}
+  explicit Walk(const EventCheck& check) : check_(check) {}
 
-  std::optional<std::string> problem(const Schema& schema) {
-    if (walk(stream_.size(), schema, kDeepestEvent)) return std::nullopt;
-    return problem_ + (tag_.view().empty() ? "" : " (tag " + text::quote(tag_.view()) + ")");
+  std::optional<std::string> problem(Bytes message, const Schema& schema) {
+    if (walk(message, schema, kDeepestEvent)) return std::nullopt;
+    return problem_ + (value_.tag.empty() ? "" : " (tag " + text::quote(value_.tag) + ")");
   }
 
  private:
   struct Counts {
     uint64_t limits = 0;
     uint64_t buckets = 0;
-    uint64_t dimension_size = 0;
   };
 
   bool fail(std::string problem) {
@@ -54,69 +40,62 @@ class Walk {
     return fail("its field `" + std::string(field.name) + "` " + problem);
   }
 
-  bool walk(uint64_t end, const Schema& schema, int levels_left) {
+  bool walk(Bytes message, const Schema& schema, int levels_left) {
     if (levels_left < 0) return fail("its messages are nested too deeply");
     Counts counts;
-    while (stream_.position() < end) {
-      const std::optional<FieldHead> head = take_field_head(stream_, end);
-      if (!head) return fail("it does not parse as protobuf");
-      const uint64_t field_end = stream_.position() + head->bytes;
-      if (head->number < schema.fields.size() && schema.fields[head->number].known &&
-          !check_field(schema, *head, field_end, levels_left, counts)) {
+    while (message.size() > 0) {
+      const std::optional<Field> found = take_field(message);
+      if (!found) return fail("it does not parse as protobuf");
+      const bool is_known = found->number < schema.fields.size() && schema.fields[found->number];
+      if (is_known && !check(*schema.fields[found->number], *found, levels_left, counts)) {
         return false;
       }
-      stream_.skip(field_end - stream_.position());
     }
-    if (counts.limits != counts.buckets) {
-      return fail("a histogram has " + std::to_string(counts.buckets) + " buckets but " +
-                  std::to_string(counts.limits) + " limits");
-    }
-    if (schema.is_dimension && value_.dimensions++ > 0 && counts.dimension_size == 0) {
-      value_.empty_inner_dimension = true;
-    }
-    return !schema.is_value || finish_value();
+    return counts.limits == counts.buckets ||
+           fail("a histogram has " + std::to_string(counts.buckets) + " buckets but " +
+                std::to_string(counts.limits) + " limits");
   }
 
-  bool check_field(const Schema& schema, const FieldHead& head, uint64_t end, int levels_left,
-                   Counts& counts) {
-    const Schema::Field& field = schema.fields[head.number];
-    if (head.type != field.type) {
-      if (head.type != kBytes || !field.packable) {
+  bool check(const Schema::Field& field, Field found, int levels_left, Counts& counts) {
+    Bytes& contents = found.contents;
+    if (found.type != field.type) {
+      if (found.type != kBytes || !field.packable) {
         return in_meta_graph_ || fail(field, "has the wrong type");
       }
-      if (!is_packed(end, field.type)) return fail(field, "does not parse as protobuf");
+      if (!is_packed(contents, field.type)) return fail(field, "does not parse as protobuf");
     }
-    if (field.message != nullptr) return walk(end, *field.message, levels_left - 1);
-    if (field.utf8 && !is_utf8(end)) return fail(field, "is not UTF-8");
+    if (field.message != nullptr && !walk(contents, *field.message, levels_left - 1)) return false;
+    if (field.utf8 && !is_utf8(contents)) return fail(field, "is not UTF-8");
     switch (field.rule) {
-      case Rule::kFinite: {
-        double seconds = 0;
-        stream_.take(reinterpret_cast<char*>(&seconds), sizeof seconds);
-        return std::isfinite(seconds) || fail(field, "is not finite");
-      }
+      case Rule::kFinite:
+        return std::isfinite(contents.take_number<double>()) || fail(field, "is not finite");
       case Rule::kMetaGraph: {
         in_meta_graph_ = true;
-        const bool parses = check_.replaying ? walk(end, Schema{}, 0)
-                                             : walk(end, schemas().meta_graph, kDeepestMetaGraph);
+        const bool parses = check_.replaying
+                                ? walk(contents, Schema{}, 0)
+                                : walk(contents, schemas().meta_graph, kDeepestMetaGraph);
         in_meta_graph_ = false;
         value_ = {};
         return parses || fail(field, "does not parse as protobuf");
       }
+      case Rule::kValue:
+        return finish_value();
       case Rule::kTag:
-        tag_.clear();
-        tag_.add(text_.view());
+        value_.tag = text_;
         break;
       case Rule::kPlugin:
-        value_.says_audio = text_.view() == "audio";
+        value_.says_audio = text_ == "audio";
         break;
       case Rule::kLimit:
-        counts.limits += head.bytes / sizeof(double);
-        break;
       case Rule::kBucket:
-        counts.buckets += head.bytes / sizeof(double);
+        (field.rule == Rule::kLimit ? counts.limits : counts.buckets) += contents.size() / 8;
         break;
       case Rule::kDimensionSize:
-        counts.dimension_size = head.varint;
+        value_.dimension_size = found.varint;
+        break;
+      case Rule::kDimension:
+        if (value_.dimensions++ > 0 && value_.dimension_size == 0) value_.has_empty_inner = true;
+        value_.dimension_size = 0;
         break;
       case Rule::kNone:
         break;
@@ -125,64 +104,77 @@ class Walk {
   }
 
   bool finish_value() {
-    const bool breaks = value_.empty_inner_dimension &&
-                        (value_.says_audio || (!check_.replaying && check_.audio_tags.contains(
-                                                                        check_.run, tag_.view())));
-    if (breaks) return fail("an audio tensor has an inner dimension of size 0");
-    if (value_.says_audio) check_.audio_tags.add(check_.run, tag_.view());
+    const auto is_audio = [this](bool says_so) {
+      return check_.audio_tags.is_audio(check_.run, value_.tag, says_so);
+    };
+    if (value_.has_empty_inner && (value_.says_audio || (!check_.replaying && is_audio(false)))) {
+      return fail("an audio tensor has an inner dimension of size 0");
+    }
+    if (value_.says_audio) is_audio(true);
     value_ = {};
-    tag_.clear();
     return true;
   }
 
-  bool is_packed(uint64_t end, WireType type) {
-    if (type != kVarint) return (end - stream_.position()) % (type == kFixed64 ? 8 : 4) == 0;
-    while (stream_.position() < end) {
-      if (!take_varint(stream_, end)) return false;
+  static bool is_packed(Bytes values, WireType type) {
+    if (type != kVarint) return values.size() % (type == kFixed64 ? 8 : 4) == 0;
+    while (values.size() > 0) {
+      if (!take_varint(values)) return false;
     }
     return true;
   }
 
   // Leaves the text's start in text_.
-  bool is_utf8(uint64_t end) {
+  bool is_utf8(const Bytes& bytes) {
     text_.clear();
+    bool is_good = true;
     std::string unchecked;  // A piece may end inside a character, which then waits for the next.
-    while (stream_.position() < end) {
-      const std::string_view piece = stream_.take_some(end - stream_.position());
-      text_.add(piece);
-      if (unchecked.empty() && stream_.position() == end) return text::is_utf8(piece);
+    bytes.for_each_piece([&](std::string_view piece) {
+      text_ += piece.substr(0, kShownTagBytes - text_.size());
+      if (piece.size() == bytes.size()) {
+        is_good = text::is_utf8(piece);
+        return;
+      }
       unchecked += piece;
       size_t last = unchecked.size() - 1;
       while (last > 0 && unchecked.size() - last < 4 && (unchecked[last] & 0xc0) == 0x80) --last;
-      if (!text::is_utf8(std::string_view(unchecked).substr(0, last))) return false;
+      is_good = is_good && text::is_utf8(std::string_view(unchecked).substr(0, last));
       unchecked.erase(0, last);
-    }
-    return text::is_utf8(unchecked);
+    });
+    return is_good && text::is_utf8(unchecked);
   }
 
   const EventCheck& check_;
-  ByteStream& stream_;
-  Start text_;
+  std::string text_;
   std::string problem_;
   bool in_meta_graph_ = false;  // Only Python's parser reads that, and it skips a mistyped field.
 
   // Of the Summary.Value that is being walked.
-  Start tag_;
   struct {
+    std::string tag;
     bool says_audio = false;
     uint64_t dimensions = 0;
-    bool empty_inner_dimension = false;
+    uint64_t dimension_size = 0;
+    bool has_empty_inner = false;
   } value_;
 };
 
 }  // namespace
 
-std::optional<std::string> EventCheck::event(ByteStream bytes) const {
-  return Walk(*this, bytes).problem(schemas().event);
+bool AudioTags::is_audio(std::string_view run, std::string_view tag, bool says_so) {
+  constexpr size_t kMost = 1 << 16;
+  const size_t hash = std::hash<std::string_view>()(run) * 31 + std::hash<std::string_view>()(tag);
+  const os::Lock lock(mutex_);
+  if (says_so && hashes_.size() == kMost) hashes_.clear();
+  if (says_so) hashes_.insert(hash);
+  return hashes_.contains(hash);
 }
 
-std::optional<std::string> EventCheck::summary(ByteStream bytes) const {
-  return Walk(*this, bytes).problem(schemas().summary);
+std::optional<std::string> EventCheck::event(Bytes bytes) const {
+  return Walk(*this).problem(bytes, schemas().event);
+}
+
+std::optional<std::string> EventCheck::summary(Bytes bytes) const {
+  return Walk(*this).problem(bytes, schemas().summary);
 }
 
 // 09 wall_time [10 step] 2a n+9 0a n+7 0a n tag 15 value

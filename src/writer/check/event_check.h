@@ -3,14 +3,24 @@
 // parser where TensorBoard's Rust loader is: a known field of the wrong wire type is an error.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
+#include <unordered_set>
 
-#include "writer/check/audio_tags.h"
-#include "writer/check/byte_stream.h"
+#include "os/mutex.h"
+#include "writer/check/fields.h"
 
 namespace tfeventd::writer {
+
+// The tags that each run has used for audio. TensorBoard goes by the first metadata of a tag, so a
+// later value is audio though it does not say so. For any thread.
+class AudioTags {
+ public:
+  // Returns whether the tag is audio, which it stays once a value `says_so`.
+  bool is_audio(std::string_view run, std::string_view tag, bool says_so);
+
+ private:
+  os::Mutex mutex_;
+  std::unordered_set<size_t> hashes_ GUARDED_BY(mutex_);
+};
 
 struct EventCheck {
   AudioTags& audio_tags;
@@ -21,8 +31,8 @@ struct EventCheck {
   bool replaying = false;
 
   // These say what is wrong, or nothing.
-  std::optional<std::string> event(ByteStream bytes) const;
-  std::optional<std::string> summary(ByteStream bytes) const;
+  std::optional<std::string> event(Bytes bytes) const;
+  std::optional<std::string> summary(Bytes bytes) const;
 };
 
 // Recognises the usual event with one scalar and a short ASCII tag. Whatever it accepts, EventCheck

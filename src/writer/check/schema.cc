@@ -3,9 +3,7 @@
 #include <google/protobuf/descriptor.h>
 
 #include <map>
-#include <memory>
 #include <sstream>
-#include <string>
 
 #include "tfeventd/events.pb.h"
 
@@ -87,10 +85,12 @@ Rule rule_for(const FieldDescriptor& field) {
   static const std::map<std::string, Rule, std::less<>> rules = {
       {"tfeventd.pb.Event.wall_time", Rule::kFinite},
       {"tfeventd.pb.Event.meta_graph_def", Rule::kMetaGraph},
+      {"tfeventd.pb.Summary.value", Rule::kValue},
       {"tfeventd.pb.Summary.Value.tag", Rule::kTag},
       {"tfeventd.pb.SummaryMetadata.PluginData.plugin_name", Rule::kPlugin},
       {"tfeventd.pb.HistogramProto.bucket_limit", Rule::kLimit},
       {"tfeventd.pb.HistogramProto.bucket", Rule::kBucket},
+      {"tfeventd.pb.TensorShapeProto.dim", Rule::kDimension},
       {"tfeventd.pb.TensorShapeProto.Dim.size", Rule::kDimensionSize}};
   const auto found = rules.find(field.full_name());
   return found == rules.end() ? Rule::kNone : found->second;
@@ -119,13 +119,11 @@ void add_field(Schema& schema, size_t number, Schema::Field field) {
 const Schema& compile(const Descriptor* message, Known& known) {
   const auto [entry, is_new] = known.try_emplace(std::string(message->name()));
   Schema& schema = entry->second;
-  schema.is_value = message == pb::Summary::Value::descriptor();
-  schema.is_dimension = message == pb::TensorShapeProto::Dim::descriptor();
   for (int i = 0; is_new && i < message->field_count(); ++i) {
     const FieldDescriptor& field = *message->field(i);
     add_field(
         schema, static_cast<size_t>(field.number()),
-        {true, field.name(), wire_type_of(field), field.is_packable(),
+        {field.name(), wire_type_of(field), field.is_packable(),
          field.type() == FieldDescriptor::TYPE_STRING,
          field.message_type() ? &compile(field.message_type(), known) : nullptr, rule_for(field)});
   }
@@ -133,11 +131,11 @@ const Schema& compile(const Descriptor* message, Known& known) {
 }
 
 Schema::Field field_of_kind(const std::string& kind, Known& known) {
-  if (kind == "text") return {.known = true, .type = kBytes, .utf8 = true};
-  if (kind == "varints") return {.known = true, .type = kVarint, .packable = true};
-  if (kind == "fixed32s") return {.known = true, .type = kFixed32, .packable = true};
-  if (kind == "fixed64s") return {.known = true, .type = kFixed64, .packable = true};
-  return {.known = true, .type = kBytes, .message = &known[kind]};
+  if (kind == "text") return {.type = kBytes, .utf8 = true};
+  if (kind == "varints") return {.type = kVarint, .packable = true};
+  if (kind == "fixed32s") return {.type = kFixed32, .packable = true};
+  if (kind == "fixed64s") return {.type = kFixed64, .packable = true};
+  return {.type = kBytes, .message = &known[kind]};
 }
 
 const Schema& compile_meta_graph(Known& known) {

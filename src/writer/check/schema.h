@@ -1,19 +1,28 @@
 // What each field of an event must hold, in the form that the check walks.
 #pragma once
 
-#include <string_view>
 #include <vector>
 
-#include "writer/check/byte_stream.h"
+#include "writer/check/fields.h"
 
 namespace tfeventd::writer {
 
 struct Schema {
   // For fields that a loader needs more of than that they parse.
-  enum class Rule { kNone, kFinite, kMetaGraph, kTag, kPlugin, kLimit, kBucket, kDimensionSize };
+  enum class Rule {
+    kNone,
+    kFinite,
+    kMetaGraph,
+    kValue,
+    kTag,
+    kPlugin,
+    kLimit,
+    kBucket,
+    kDimension,
+    kDimensionSize
+  };
 
   struct Field {
-    bool known = false;
     std::string_view name;
     WireType type = kVarint;
     bool packable = false;
@@ -22,9 +31,7 @@ struct Schema {
     Rule rule = Rule::kNone;
   };
 
-  std::vector<Field> fields;  // By number.
-  bool is_value = false;      // Summary.Value
-  bool is_dimension = false;  // TensorShapeProto.Dim
+  std::vector<std::optional<Field>> fields;  // By number.
 };
 
 struct Schemas {

@@ -1,12 +1,13 @@
-#include "server/settings.h"
+#include "settings/settings.h"
 
-namespace tfeventd::server {
+#include <utility>
 
-std::vector<std::string_view> Settings::reload(Settings fresh) {
+namespace tfeventd {
+
+std::vector<std::string_view> Settings::keep_fixed_keys_of(const Settings& running) {
   std::vector<std::string_view> kept;
   const auto keep = [&](auto member, std::string_view key) {
-    if (fresh.*member != this->*member) kept.push_back(key);
-    fresh.*member = this->*member;
+    if (std::exchange(this->*member, running.*member) != running.*member) kept.push_back(key);
   };
   keep(&Settings::socket, "socket");
   keep(&Settings::socket_mode, "socket_mode");
@@ -16,9 +17,8 @@ std::vector<std::string_view> Settings::reload(Settings fresh) {
   keep(&Settings::queue_bytes, "queue_bytes");
   keep(&Settings::max_open_files, "max_open_files");
   keep(&Settings::metrics_listen, "metrics_listen");
-  fresh.umask = umask;
-  *this = std::move(fresh);
+  umask = running.umask;
   return kept;
 }
 
-}  // namespace tfeventd::server
+}  // namespace tfeventd

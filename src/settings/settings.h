@@ -5,12 +5,15 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-namespace tfeventd::server {
+#include "os/mutex.h"
+
+namespace tfeventd {
 
 // What a daemon is configured with. Refusals name a limit by its key in the config file, which is
 // the member's name.
@@ -53,8 +56,29 @@ struct Settings {
   // Exit after this long without a client; 0 for never.
   std::chrono::milliseconds idle_exit{0};
 
-  // Takes what can change while the daemon runs. Returns the keys that differ and cannot.
-  std::vector<std::string_view> reload(Settings fresh);
+  // Takes over what cannot change while the daemon runs. Returns the keys in which that differed.
+  std::vector<std::string_view> keep_fixed_keys_of(const Settings& running);
 };
 
-}  // namespace tfeventd::server
+// The settings in effect, which a reload replaces while writers are at work. For any thread.
+class CurrentSettings {
+ public:
+  explicit CurrentSettings(const Settings& settings) { set(settings); }
+
+  std::shared_ptr<const Settings> operator->() const { return get(); }
+  std::shared_ptr<const Settings> get() const {
+    const os::Lock lock(mutex_);
+    return settings_;
+  }
+
+  void set(const Settings& settings) {
+    const os::Lock lock(mutex_);
+    settings_ = std::make_shared<const Settings>(settings);
+  }
+
+ private:
+  mutable os::Mutex mutex_;
+  std::shared_ptr<const Settings> settings_ GUARDED_BY(mutex_);
+};
+
+}  // namespace tfeventd

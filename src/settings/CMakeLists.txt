@@ -1,0 +1,1 @@
+tfeventd_library(settings settings.cc)
