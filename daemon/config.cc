@@ -183,7 +183,7 @@ Key address_key(std::string_view name, std::string& member) {
   const auto set = [&member](const toml::node& node) {
     if (!node.is_string()) reject(node, "an address and a port, such as \"127.0.0.1:9464\"");
     member = string_of(node);
-    if (!member.empty()) monitor::MetricsEndpoint::check_address(member);
+    if (!member.empty()) monitor::check_address(member);
   };
   return {name, set, text::quote(member)};
 }

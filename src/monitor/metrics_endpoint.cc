@@ -47,88 +47,70 @@ std::string response(std::string_view status, const std::string& body) {
       status, body.size(), body);
 }
 
-}  // namespace
-
-class MetricsEndpoint::Acceptor : public std::enable_shared_from_this<Acceptor> {
- public:
-  Acceptor(asio::io_context& io, const tcp::endpoint& at, std::function<std::string()> metrics)
-      : acceptor_(io, at), pause_(io), metrics_(std::move(metrics)) {
-    spdlog::info("metrics are at {} port {}", at.address().to_string(),
-                 acceptor_.local_endpoint().port());
-  }
-
-  void accept() {
-    acceptor_.async_accept(
-        [self = shared_from_this()](const error_code& error, tcp::socket socket) {
-          if (!self->acceptor_.is_open()) return;
-          if (!error) {
-            self->serve(std::move(socket));
-            return self->accept();
-          }
-          self->pause_.expires_after(std::chrono::seconds(1));
-          self->pause_.async_wait([self](const error_code&) { self->accept(); });
-        });
-  }
-
-  void close() {
-    error_code ignored;
-    acceptor_.close(ignored);  // NOLINT(bugprone-unused-return-value): it is `ignored` again.
-  }
-
- private:
-  struct Exchange {
-    tcp::socket socket;
-    std::string text;
-  };
-
-  // The oldest connection makes room for a new one, so idle ones cannot keep a scraper out.
-  void serve(tcp::socket socket) {
-    open_.remove_if([](const auto& exchange) { return exchange.expired(); });
-    if (open_.size() == kMostConnections) {
-      error_code ignored;
-      open_.front().lock()->socket.close(ignored);  // NOLINT(bugprone-unused-return-value)
-      open_.pop_front();
-    }
-    const auto exchange = std::make_shared<Exchange>(Exchange{std::move(socket)});
-    open_.push_back(exchange);
-    asio::async_read_until(
-        exchange->socket, asio::dynamic_buffer(exchange->text, kLongestRequest), "\r\n\r\n",
-        [self = shared_from_this(), exchange](const error_code& error, size_t) {
-          if (error || !self->acceptor_.is_open()) return;
-          std::string& text = exchange->text;
-          const bool only_head = text.starts_with("HEAD ");
-          if (only_head) text.replace(0, 4, "GET");
-          text = text.starts_with("GET /metrics ") || text.starts_with("GET /metrics?")
-                     ? response("200 OK", self->metrics_())
-                     : response("404 Not Found", "Only GET /metrics is served here.\n");
-          if (only_head) text.resize(text.find("\r\n\r\n") + 4);
-          asio::async_write(exchange->socket, asio::buffer(text),
-                            [exchange](const error_code&, size_t) {});
-        });
-  }
-
-  tcp::acceptor acceptor_;
-  asio::steady_timer pause_;
-  const std::function<std::string()> metrics_;
-  std::list<std::weak_ptr<Exchange>> open_;
+struct Exchange {
+  tcp::socket socket;
+  std::string text;
 };
 
-MetricsEndpoint::MetricsEndpoint(asio::io_context& io, const std::string& address,
-                                 std::function<std::string()> metrics) {
+// Lives in the handlers that wait for it.
+struct Endpoint {
+  tcp::acceptor acceptor;
+  asio::steady_timer pause;
+  std::function<std::string()> metrics;
+  std::list<std::weak_ptr<Exchange>> open;
+};
+
+// The oldest connection makes room for a new one, so idle ones cannot keep a scraper out.
+void answer(Endpoint& endpoint, tcp::socket socket) {
+  endpoint.open.remove_if([](const auto& exchange) { return exchange.expired(); });
+  if (endpoint.open.size() == kMostConnections) {
+    error_code ignored;
+    endpoint.open.front().lock()->socket.close(ignored);  // NOLINT(bugprone-unused-return-value)
+    endpoint.open.pop_front();
+  }
+  const auto exchange = std::make_shared<Exchange>(Exchange{std::move(socket)});
+  endpoint.open.push_back(exchange);
+  asio::async_read_until(
+      exchange->socket, asio::dynamic_buffer(exchange->text, kLongestRequest), "\r\n\r\n",
+      [metrics = endpoint.metrics, exchange](const error_code& error, size_t) {
+        if (error) return;
+        std::string& text = exchange->text;
+        const bool only_head = text.starts_with("HEAD ");
+        if (only_head) text.replace(0, 4, "GET");
+        text = text.starts_with("GET /metrics ") || text.starts_with("GET /metrics?")
+                   ? response("200 OK", metrics())
+                   : response("404 Not Found", "Only GET /metrics is served here.\n");
+        if (only_head) text.resize(text.find("\r\n\r\n") + 4);
+        asio::async_write(exchange->socket, asio::buffer(text),
+                          [exchange](const error_code&, size_t) {});
+      });
+}
+
+void accept(const std::shared_ptr<Endpoint>& endpoint) {
+  endpoint->acceptor.async_accept([endpoint](const error_code& error, tcp::socket socket) {
+    if (!error) answer(*endpoint, std::move(socket));
+    endpoint->pause.expires_after(std::chrono::seconds(error ? 1 : 0));
+    endpoint->pause.async_wait([endpoint](const error_code&) { accept(endpoint); });
+  });
+}
+
+}  // namespace
+
+void serve_metrics(asio::io_context& io, const std::string& address,
+                   std::function<std::string()> metrics) {
   try {
-    acceptor_ = std::make_shared<Acceptor>(io, parse_address(address), std::move(metrics));
+    tcp::acceptor acceptor(io, parse_address(address));
+    const tcp::endpoint at = acceptor.local_endpoint();
+    spdlog::info("metrics are at {} port {}", at.address().to_string(), at.port());
+    accept(std::make_shared<Endpoint>(
+        Endpoint{std::move(acceptor), asio::steady_timer(io), std::move(metrics)}));
   } catch (const boost::system::system_error& error) {
     throw std::runtime_error("cannot serve metrics on " + text::quote(address) + ": " +
                              error.code().message() + "; change metrics_listen");
   }
-  acceptor_->accept();
 }
 
-MetricsEndpoint::~MetricsEndpoint() {
-  acceptor_->close();
-}
-
-void MetricsEndpoint::check_address(const std::string& address) {
+void check_address(const std::string& address) {
   parse_address(address);
 }
 

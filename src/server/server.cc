@@ -34,7 +34,7 @@ class Server::Loop {
         shared_(settings, disk, open_event_files(settings)),
         listener_(std::in_place, settings, supervisor.take_listener()) {
     if (settings.metrics_listen.empty()) return;
-    metrics_.emplace(io_, settings.metrics_listen, [this] { return metrics_of(sessions_); });
+    monitor::serve_metrics(io_, settings.metrics_listen, [this] { return metrics_of(sessions_); });
   }
 
   ~Loop() {
@@ -272,13 +272,12 @@ class Server::Loop {
   Sessions sessions_{shared_, KeptRings(supervisor_)};
   asio::io_context io_{1};
   std::map<Id, Connection> connections_;
-  asio::signal_set signals_{io_, SIGTERM, SIGINT,
-                            SIGHUP};  // Before the socket tells anyone that we are up.
+  // Before the socket tells anyone that we are up.
+  asio::signal_set signals_{io_, SIGTERM, SIGINT, SIGHUP};
   std::optional<Listener> listener_;  // Gone once the drain has begun.
   stream_descriptor accepting_{io_, ::fcntl(listener_->socket().get(), F_DUPFD_CLOEXEC, 0)};
   bool accept_paused_ = false;
   Id last_id_ = 0;
-  std::optional<monitor::MetricsEndpoint> metrics_;
 
   asio::steady_timer poll_timer_{io_};
   std::vector<Id> polled_;

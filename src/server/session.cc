@@ -5,6 +5,7 @@
 
 #include "protocol/fields.h"
 #include "server/report.h"
+#include "writer/request.h"
 
 namespace tfeventd::server {
 namespace {
@@ -136,7 +137,7 @@ void Session::read_socket() {
   if (ring_) return;
   if (!writer_ && frames_.ring()) {
     client_.ring = frames_.ring();
-    writer_.emplace(client_, writer::ClientWriter::Terms{});
+    writer_.emplace(client_);
   }
   if (next_ == Next::kRoom && writer_) writer_->notify_on_release();
   if (next_ == Next::kEnd) end_input(std::nullopt);
@@ -241,12 +242,10 @@ void Session::use_ring() {
   seen_published_ = ring_->note().position;
   // A client checks its events against the limit that it was told when it made its ring. Their
   // calls have returned, so no lower limit of a later config may refuse them.
-  const bool is_inherited = ring_->untrusted_published() > 0;
+  client_.is_inherited = ring_->untrusted_published() > 0;
+  client_.event_limit = client_.is_inherited ? kHighestEventLimit : client_.max_event_bytes();
   client_.ring = &*ring_;
-  writer_.emplace(client_,
-                  writer::ClientWriter::Terms{
-                      is_inherited ? kHighestEventLimit : client_.shared.settings->max_event_bytes,
-                      is_inherited});
+  writer_.emplace(client_);
   once_a_second(false);
 }
 

@@ -41,13 +41,21 @@ struct Client {
     return shared.budget.take_whole(bytes, shared.settings->per_user ? peer.uid : 0);
   }
 
+  uint64_t max_event_bytes() const {
+    return event_limit ? *event_limit : shared.settings->max_event_bytes;
+  }
+
   Shared& shared;
   const Peer peer;
   Account& account;
   Outbox outbox;
   Activity activity;
   Succession::Turn turn;
-  queue::Consumer* ring = nullptr;  // Set once, before its writer is made.
+
+  // These are set once, before its writer is made.
+  queue::Consumer* ring = nullptr;
+  std::optional<uint64_t> event_limit;  // A client's ring keeps the one that it was made for.
+  bool is_inherited = false;  // An earlier daemon has had its ring, and opened runs for it.
 };
 
 }  // namespace tfeventd::writer

@@ -12,12 +12,7 @@ namespace tfeventd::writer {
 
 using namespace std::chrono_literals;
 
-ClientWriter::ClientWriter(Client& client, const Terms& terms)
-    : client_(client),
-      ring_(*client.ring),
-      runs_(client, terms.restores_runs),
-      frames_(ring_, client.shared.budget),
-      batcher_(client, runs_, terms.event_limit) {
+ClientWriter::ClientWriter(Client& client) : client_(client) {
   client.activity.after_each_pause = [this] { claim_runs_once_gone(); };
 }
 
@@ -27,7 +22,7 @@ void ClientWriter::write_next(uint64_t end) {
   const bool frugal = memory_failures_ > 0;
   const bool replay = note.batch_end != 0 && copy_noted_batch(client_, frames_, note, frugal);
   frames_.copy(end, frugal);
-  Batch batch = batcher_.check_and_frame(frames_, end, replay);
+  Batch batch = check_and_frame(client_, runs_, frames_, end, replay);
   if (frames_.position() == note.position) return carry_out_command();
   if (!frugal) frames_.copy_ahead(end);
   append(std::move(batch), replay ? &note : nullptr);
@@ -42,7 +37,7 @@ void ClientWriter::carry_out_command() {
   std::optional<pb::Reply> done;
   try {
     request = read_request(message);
-    batcher_.check_frame_size(message);
+    check_frame_length(frame.batch_end - frame.position, client_.max_event_bytes());
     if (carry_out(client_, runs_, request, frame)) {
       done.emplace(reply_to(frame.sequence + 1, request.run)).mutable_done();
     }
@@ -123,7 +118,6 @@ void ClientWriter::work() {
 
 // A batch gets its buffers before any of it is written, so it can simply be made again.
 void ClientWriter::wait_for_memory() {
-  batcher_.discard();
   frames_.restart(ring_.note());
   if (++memory_failures_ == 1) return;  // The next try needs less.
   if (const auto now = Clock::now(); now - memory_logged_at_ > 1min) {

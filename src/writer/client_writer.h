@@ -1,6 +1,7 @@
 #pragma once
 
-#include "writer/batch.h"
+#include "writer/frames.h"
+#include "writer/open_runs.h"
 
 namespace tfeventd::writer {
 
@@ -10,13 +11,8 @@ namespace tfeventd::writer {
 // methods are for the socket thread.
 class ClientWriter {
  public:
-  struct Terms {
-    std::optional<uint64_t> event_limit;  // In place of the config's.
-    bool restores_runs = false;
-  };
-
   // It, `client` and its ring must last until it is finished, or the writer threads have ended.
-  ClientWriter(Client& client, const Terms& terms);
+  explicit ClientWriter(Client& client);
 
   // Has it write all that is published by now.
   void wake();
@@ -57,12 +53,11 @@ class ClientWriter {
   void wait_for_memory();
 
   Client& client_;
-  queue::Consumer& ring_;
+  queue::Consumer& ring_ = *client_.ring;
 
   // For the writer thread.
-  OpenRuns runs_;
-  Frames frames_;
-  Batcher batcher_;
+  OpenRuns runs_{client_};
+  Frames frames_{ring_, client_.shared.budget};
   bool has_claimed_ = false;
   bool stopped_for_replies_ = false;
   int memory_failures_ = 0;  // In a row.

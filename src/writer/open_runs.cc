@@ -32,7 +32,7 @@ OpenRun& OpenRuns::open(uint32_t handle, const Bytes& open_message, bool is_rest
 
 OpenRun& OpenRuns::get(uint32_t handle) {
   if (OpenRun* run = find(handle)) return *run;
-  const auto earlier = restores_ ? client_.ring->describe_run(handle) : std::nullopt;
+  const auto earlier = client_.is_inherited ? client_.ring->describe_run(handle) : std::nullopt;
   if (earlier) return open(handle, Bytes(*earlier), true);
   throw Refused("no run is open under handle " + std::to_string(handle) + ": send `open` first");
 }

@@ -8,11 +8,11 @@ namespace tfeventd::writer {
 // disk, and throws Refused.
 class OpenRuns {
  public:
-  // Only a ring that an earlier daemon has had `restores` handles from its run table.
-  OpenRuns(Client& client, bool restores) : client_(client), restores_(restores) {}
+  explicit OpenRuns(Client& client) : client_(client) {}
   ~OpenRuns() { client_.account.open_runs -= runs_.size(); }
 
   OpenRun& open(uint32_t handle, const Bytes& open_message, bool is_restored = false);
+  // Restores a handle of an inherited ring from its run table.
   OpenRun& get(uint32_t handle);
   void close(uint32_t handle);
 
@@ -21,10 +21,11 @@ class OpenRuns {
   OpenRun* any() { return runs_.empty() ? nullptr : &runs_.begin()->second; }
 
   uint64_t count() const { return count_.load(std::memory_order_relaxed); }
+  uint64_t next_batch_number() { return ++batches_; }
 
  private:
   Client& client_;
-  const bool restores_;
+  uint64_t batches_ = 0;
   std::unordered_map<uint32_t, OpenRun> runs_;
   std::atomic<uint64_t> count_{0};  // For status; it orders nothing.
 };

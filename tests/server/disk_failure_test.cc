@@ -136,19 +136,25 @@ TEST(FailingDisk, AFailureAtAnyCallOfAReplayRepeatsNothing) {
 
     log_steps(writer, 10, 20);
     calls = 0;
+    bool failed_late = false;
     disk.set_hook([&](Call& call) {
       if (calls++ != failing) return 0;
       failed.insert(call.op);
+      failed_late = call.reports_late();
       return EIO;
     });
     rig.restart();
-    writer.flush();
-    disk.set_hook({});
     writer.close();
+    disk.set_hook({});
     ASSERT_TRUE(rig.stop());
-    EXPECT_EQ(steps_of(disk.contents(), "run"), steps_below(20)) << "call " << failing;
+    // If the file's close fails, the new events are written again. The replayed ones are not.
+    std::vector<int64_t> expected = steps_below(20);
+    for (int64_t step = 10; failed_late && step < 20; ++step) expected.push_back(step);
+    EXPECT_EQ(steps_of(disk.contents(), "run"), expected) << "call " << failing;
+    EXPECT_THAT(rig.warnings.containing("may show twice"), SizeIs(failed_late ? 1 : 0));
   }
   EXPECT_TRUE(failed.contains(Op::kRead));
+  EXPECT_TRUE(failed.contains(Op::kCheckWrites));
 }
 
 TEST(FailingDisk, AFailureAtAnyPieceOfAnEventThatWaitsInTheRingRepeatsNothing) {
