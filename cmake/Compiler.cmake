@@ -37,6 +37,11 @@ if(TFEVENTD_SANITIZE)
   add_link_options(-fsanitize=${TFEVENTD_SANITIZE})
 endif()
 
+# tfeventd_rarely_run(TARGET...): compiles them for size. Code is most of an idle daemon's memory.
+function(tfeventd_rarely_run)
+  set_property(TARGET ${ARGN} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+endfunction()
+
 # tfeventd_library(NAME SOURCES...): a static library whose headers are included as "NAME/x.h".
 function(tfeventd_library name)
   add_library(tfeventd_${name} STATIC ${ARGN})

@@ -8,3 +8,4 @@ target_link_libraries(tfeventd_daemon PUBLIC ${spdlog_target} Threads::Threads
 
 add_executable(tfeventd main.cc private_mode.cc systemd.cc)
 target_link_libraries(tfeventd PRIVATE tfeventd_daemon tfeventd_server)
+tfeventd_rarely_run(tfeventd_daemon tfeventd)

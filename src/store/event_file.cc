@@ -27,8 +27,9 @@ std::string version_record() {
 
 }  // namespace
 
-EventFile::EventFile(Disk& disk, OpenFileSlots& slots, Folder folder, std::string_view suffix)
-    : disk_(disk), slots_(slots), folder_(std::move(folder)), last_write_(system_clock::now()) {
+EventFile::EventFile(Disk& disk, OpenFileSlots& slots, const Folder& folder,
+                     std::string_view suffix)
+    : disk_(disk), slots_(slots), folder_(folder), last_write_(system_clock::now()) {
   name_ = latest_event_file(disk_.list(folder_));
   for (int attempt = 0; !file_; ++attempt) {
     name_ = next_file_name(name_, system_clock::to_time_t(last_write_), host_name(), suffix);

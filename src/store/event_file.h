@@ -31,8 +31,8 @@ class OpenFileSlots {
 // Failures throw std::system_error.
 class EventFile {
  public:
-  // Makes an empty file that sorts after those in the folder.
-  EventFile(Disk& disk, OpenFileSlots& slots, Folder folder, std::string_view suffix);
+  // Makes an empty file that sorts after those in the folder, which must outlive this.
+  EventFile(Disk& disk, OpenFileSlots& slots, const Folder& folder, std::string_view suffix);
   EventFile(const EventFile&) = delete;
   EventFile& operator=(const EventFile&) = delete;
   ~EventFile();
@@ -78,7 +78,7 @@ class EventFile {
 
   Disk& disk_;
   OpenFileSlots& slots_;
-  const Folder folder_;
+  const Folder& folder_;
   std::string name_;
   std::shared_ptr<File> file_;
   FileStatus status_;

@@ -45,14 +45,15 @@ void parse_into(google::protobuf::Message& message, const Bytes& body) {
   constexpr uint64_t kMostBytes = 256 << 10;
   // The generated code keeps each field that it does not know, at many times its size in the frame.
   constexpr int kMostFields = 64;
-  const std::string_view name = message.GetDescriptor()->name();
-  if (body.size() > kMostBytes) throw no_protobuf(name);
-  const std::string bytes = body.gather();
+  const std::string bytes = body.size() <= kMostBytes ? body.gather() : "";
+  bool is_good = bytes.size() == body.size();
   Bytes rest(bytes);
-  for (int fields = 1; rest.size() > 0; ++fields) {
-    if (!take_field(rest) || fields > kMostFields) throw no_protobuf(name);
+  for (int fields = 1; is_good && rest.size() > 0; ++fields) {
+    is_good = take_field(rest) && fields <= kMostFields;
   }
-  if (!message.ParseFromString(bytes)) throw no_protobuf(name);
+  // The descriptors take 0.3 MB, so only a mistake loads them.
+  if (!is_good || !message.ParseFromString(bytes))
+    throw no_protobuf(message.GetDescriptor()->name());
 }
 
 }  // namespace tfeventd::writer
