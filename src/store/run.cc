@@ -19,10 +19,10 @@ constexpr std::chrono::hours kLongestQuiet(23);
 Run::Run(RunContext& context, RunSpec spec)
     : context_(context),
       name_(spec.name),
+      spec_(std::move(spec)),
       health_("run " + text::quote(name_)),
       unsynced_(context.retention),
-      side_files_(context.disk, context.retention),
-      spec_(std::move(spec)) {}
+      side_files_(context.disk, context.retention) {}
 
 Folder Run::folder() {
   const os::Lock lock(state_mutex_);
@@ -49,7 +49,7 @@ void Run::join(const RunSpec& spec) {
 
 // Runs `work` unless it is too early to try again, and leaves the files in order if it fails.
 void Run::attempt(const auto& work) {
-  health_.check_due();
+  health_.begin_attempt();
   made_file_ = false;
   try {
     if (!to_repeat_.empty()) write_again();
@@ -61,6 +61,10 @@ void Run::attempt(const auto& work) {
     throw health_.fail(error.code(), made_file_ && !file_);
   } catch (const Stream::Changed&) {
     close_file(file_ && file_->torn());
+    health_.end_attempt();
+    throw;
+  } catch (...) {
+    health_.end_attempt();
     throw;
   }
   publish_state();
@@ -107,6 +111,11 @@ void Run::append(Slice& records, const TakeNote& note) {
 }
 
 // A file that a bucket has stored and will not add to is simply over: nothing in it is at risk.
+bool Run::is_file_over(std::error_code cause) const {
+  return spec_.folder.mount == Mount::kFuse && file_ && file_->is_stored() &&
+         may_mean_write_once(cause);
+}
+
 void Run::append_some(Slice& records, const TakeNote& note) {
   try {
     prepare_file(records);
@@ -117,9 +126,7 @@ void Run::append_some(Slice& records, const TakeNote& note) {
     }
     write_some(records, note);
   } catch (const std::system_error& error) {
-    const bool is_over = spec_.folder.mount == Mount::kFuse && file_ && file_->is_stored() &&
-                         may_mean_write_once(error.code());
-    if (!is_over) throw;
+    if (!is_file_over(error.code())) throw;
     file_.reset();
     const os::Lock lock(state_mutex_);
     spacing_.note_that_files_end();
@@ -148,7 +155,7 @@ void Run::prepare_file(const Slice& next) {
     file_.reset();
   }
   if (!file_) {
-    if (health_.cause()) try_scratch_file(next);
+    if (health_.failing()) try_scratch_file(next);
     file_.emplace(context_.disk, context_.open_files, spec_.folder, spec_.suffix);
     made_file_ = true;
     neighbours_.add_own_file(file_->name());
@@ -225,8 +232,10 @@ std::error_code Run::close_file(bool leave) {
   try {
     if (file_) file_->close();
   } catch (const std::system_error& error) {
-    lose_unsynced(error.code());
-    return error.code();
+    if (!leave || !is_file_over(error.code())) {
+      lose_unsynced(error.code());
+      return error.code();
+    }
   }
   if (leave) file_.reset();
   publish_state();
@@ -392,10 +401,9 @@ bool Run::is_worth_a_periodic_sync() {
 }
 
 RunStatus Run::status() {
-  const std::error_code cause = health_.cause();
+  const std::string held_up = health_.held_up();
   const os::Lock lock(state_mutex_);
-  return {name_,  spec_.folder.path(),         file_name_, spec_.owner, 0, events_,
-          bytes_, cause ? cause.message() : ""};
+  return {name_, spec_.folder.path(), file_name_, spec_.owner, 0, events_, bytes_, held_up};
 }
 
 }  // namespace tfeventd::store

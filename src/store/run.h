@@ -104,6 +104,7 @@ class Run {
   [[noreturn]] void postpone_sync(std::error_code cause) REQUIRES(sync_mutex_);
   uint64_t room_in_file() const REQUIRES(write_mutex_);
   void append_some(Slice& records, const TakeNote& note) REQUIRES(write_mutex_);
+  bool is_file_over(std::error_code cause) const REQUIRES(write_mutex_);
   void prepare_file(const Slice& next) REQUIRES(write_mutex_);
   void try_scratch_file(const Slice& next) REQUIRES(write_mutex_);
   void write_some(Slice& records, const TakeNote& note) REQUIRES(write_mutex_);
@@ -115,6 +116,7 @@ class Run {
 
   RunContext& context_;
   const std::string name_;
+  RunSpec spec_;  // Changed under both write_mutex_ and state_mutex_, and read under either.
   RunHealth health_;
   Unsynced unsynced_;
   SideFiles side_files_;
@@ -132,7 +134,6 @@ class Run {
   bool made_file_ GUARDED_BY(write_mutex_) = false;    // In the current attempt.
 
   os::Mutex state_mutex_;  // Innermost, and never held across a disk call.
-  RunSpec spec_;  // Changed under both write_mutex_ and state_mutex_, and read under either.
   std::string file_name_ GUARDED_BY(state_mutex_);
   uint64_t file_bytes_ GUARDED_BY(state_mutex_) = 0;
   SyncSpacing spacing_ GUARDED_BY(state_mutex_){Clock::now()};

@@ -9,7 +9,13 @@ namespace tfeventd::store {
 
 using namespace std::chrono_literals;
 
+std::string describe_stall(Clock::time_point call_began) {
+  const auto waited = Clock::now() - call_began;
+  return waited < 1s ? "" : fmt::format("the file system has not answered for {} s", waited / 1s);
+}
+
 Held RunHealth::fail(std::error_code cause, bool wasted_file) {
+  end_attempt();
   const os::Lock lock(mutex_);
   if (std::find(logged_.begin(), logged_.end(), cause) == logged_.end()) {
     logged_.push_back(cause);
@@ -26,6 +32,7 @@ Held RunHealth::fail(std::error_code cause, bool wasted_file) {
 }
 
 void RunHealth::succeed() {
+  end_attempt();
   const os::Lock lock(mutex_);
   if (!cause_) return;
   spdlog::info("{} is being written again", label_);
@@ -35,16 +42,28 @@ void RunHealth::succeed() {
   wasted_files_ = 0;
 }
 
-std::error_code RunHealth::cause() {
+bool RunHealth::failing() {
   const os::Lock lock(mutex_);
-  return cause_;
+  return static_cast<bool>(cause_);
 }
 
-void RunHealth::check_due() {
+void RunHealth::begin_attempt() {
   const os::Lock lock(mutex_);
   // These can get events refused, which only a real try may do. Such a try is cheap.
-  if (wasted_files_ == 0 && (is_denial(cause_) || is_about_the_name(cause_))) return;
-  if (cause_ && Clock::now() < retry_at_) throw Held(cause_, retry_at_);
+  const bool may_refuse = wasted_files_ == 0 && (is_denial(cause_) || is_about_the_name(cause_));
+  if (cause_ && !may_refuse && Clock::now() < retry_at_) throw Held(cause_, retry_at_);
+  attempt_began_ = Clock::now();
+}
+
+void RunHealth::end_attempt() {
+  const os::Lock lock(mutex_);
+  attempt_began_.reset();
+}
+
+std::string RunHealth::held_up() {
+  const os::Lock lock(mutex_);
+  const std::string stall = attempt_began_ ? describe_stall(*attempt_began_) : "";
+  return stall.empty() && cause_ ? cause_.message() : stall;
 }
 
 void RunHealth::warn(const std::string& what, uint64_t events_at_risk) {

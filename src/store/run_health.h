@@ -19,6 +19,9 @@ inline Clock::duration pause_after(int failures) {
   return std::min<Clock::duration>(10ms * (1 << std::min(failures - 1, 7)), 1s);
 }
 
+// Empty until a disk call has taken long enough to count as stalled.
+std::string describe_stall(Clock::time_point call_began);
+
 // What is wrong with a run, when to try again, and what its jobs should be told. It logs each cause
 // once. For any thread; it never waits for the disk.
 class RunHealth {
@@ -32,13 +35,16 @@ class RunHealth {
   // `label` names the run in messages.
   explicit RunHealth(std::string label) : label_(std::move(label)) {}
 
+  // Throws Held if it is too early to try again. Each of the next three ends the attempt.
+  void begin_attempt();
   // `wasted_file`: the attempt left a file of no use behind, so the next must wait longer.
   Held fail(std::error_code cause, bool wasted_file);
   void succeed();
-  // Empty unless the last attempt failed.
-  std::error_code cause();
-  // Throws Held if it is too early to try again.
-  void check_due();
+  void end_attempt();
+
+  bool failing();
+  // Why the run's events wait; empty if they do not.
+  std::string held_up();
 
   void warn(const std::string& what, uint64_t events_at_risk = 0);
   Cursor cursor();
@@ -53,6 +59,7 @@ class RunHealth {
   int failures_ GUARDED_BY(mutex_) = 0;
   int wasted_files_ GUARDED_BY(mutex_) = 0;
   Clock::time_point retry_at_ GUARDED_BY(mutex_);
+  std::optional<Clock::time_point> attempt_began_ GUARDED_BY(mutex_);
   std::vector<std::string> latest_warnings_ GUARDED_BY(mutex_);
   Cursor total_ GUARDED_BY(mutex_);
 };

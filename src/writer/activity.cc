@@ -44,10 +44,7 @@ void Activity::check_lag(queue::Consumer& ring) {
 Activity::Report Activity::report() {
   const os::Lock lock(mutex_);
   Report report = now_;
-  if (const auto waited = Clock::now() - began_;
-      waited >= 1s && !report.run.empty() && report.held_up.empty()) {
-    report.held_up = "the file system has not answered for " + std::to_string(waited / 1s) + " s";
-  }
+  if (!report.run.empty() && report.held_up.empty()) report.held_up = store::describe_stall(began_);
   return report;
 }
 

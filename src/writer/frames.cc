@@ -33,9 +33,10 @@ std::span<char> Frames::allocate(Budget::Grant grant) {
   streamed_.reset();
   fetch_ = nullptr;
   buffer_.reset();
+  grant_ = {};
+  if (!grant) return {};
+  buffer_ = os::make_buffer(grant.bytes() + 2 * kMarginBytes);
   grant_ = std::move(grant);
-  if (!grant_) return {};
-  buffer_ = os::make_buffer(grant_.bytes() + 2 * kMarginBytes);
   return {buffer_.get() + kMarginBytes, grant_.bytes()};
 }
 

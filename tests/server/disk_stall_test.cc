@@ -175,6 +175,24 @@ TEST_F(StalledDisk, AHangingSyncHoldsUpNoWriteAndNoOtherSync) {
   gate.open();
 }
 
+TEST_F(StalledDisk, StatusShowsAHangThatNoWriterWaitsFor) {
+  Settings settings = Rig::settings();
+  settings.sync_interval = 10ms;
+  // The first sync of the events fails, and writing them again hangs.
+  std::atomic<int> writes = 0;
+  std::atomic<bool> has_failed = false;
+  disk.set_hook([&](FaultDisk::Call& call) {
+    if (call.op == Op::kWrite) has_failed ? gate.pass() : void(++writes);
+    return call.op == Op::kSync && writes > 1 && !has_failed.exchange(true) ? EIO : 0;
+  });
+  Rig rig(disk, settings);
+  Writer writer = rig.writer("stalled");
+  log_steps(writer, 0, 1);
+  wait_until("status to show the stall",
+             [&] { return rig.held_up("stalled").find("has not answered") != std::string::npos; });
+  gate.open();
+}
+
 TEST_F(StalledDisk, AFullBacklogBlocksUntilTheDiskIsBack) {
   Rig rig(disk, small_backlog());
   int64_t step = 0;
