@@ -32,7 +32,7 @@ Folder Run::folder() {
 void Run::reuse(const RunSpec& spec) {
   const os::Lock lock(write_mutex_);
   if (spec.new_file || spec.suffix != spec_.suffix || spec.folder.umask != spec_.folder.umask) {
-    close_file(true);
+    std::ignore = close_file(true);
   }
   may_not_be_latest_ = has_new_job_ = true;
   const os::Lock state_lock(state_mutex_);
@@ -42,7 +42,7 @@ void Run::reuse(const RunSpec& spec) {
 void Run::join(const RunSpec& spec) {
   if (!spec.new_file && spec.suffix.empty()) return;
   const os::Lock lock(write_mutex_);
-  if (spec.new_file || spec.suffix != spec_.suffix) close_file(true);
+  if (spec.new_file || spec.suffix != spec_.suffix) std::ignore = close_file(true);
   const os::Lock state_lock(state_mutex_);
   spec_.suffix = spec.suffix;
 }
@@ -57,10 +57,10 @@ void Run::attempt(const auto& work) {
     if (file_ && file_->descriptor() && !file_->keep_open()) close_file_or_throw(false);
   } catch (const std::system_error& error) {
     // A file with no event and no torn record is as good as a new one, and spares an empty file.
-    close_file(file_ && (file_->has_events() || file_->torn()));
+    std::ignore = close_file(file_ && (file_->has_events() || file_->torn()));
     throw health_.fail(error.code(), made_file_ && !file_);
   } catch (const Stream::Changed&) {
-    close_file(file_ && file_->torn());
+    std::ignore = close_file(file_ && file_->torn());
     health_.end_attempt();
     throw;
   } catch (...) {
@@ -374,7 +374,7 @@ std::error_code Run::sync_files(const Folder& place) {
 void Run::rest() {
   if (!write_mutex_.try_lock()) return;
   const os::Lock lock(write_mutex_, std::adopt_lock);
-  close_file(false);
+  std::ignore = close_file(false);
 }
 
 void Run::look_for_neighbours() {

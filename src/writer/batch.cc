@@ -181,8 +181,7 @@ class Batcher {
       if (!batch_.writes.empty()) return false;
       try {
         run.take_lease();
-      } catch (
-          const Refused&) {  // NOLINT(bugprone-empty-catch): its write says so, with the count.
+      } catch (const Refused&) {  // NOLINT(bugprone-empty-catch): its write says so.
       }
     }
     const auto alike = writes_by_spelling_.find(run.spelling);

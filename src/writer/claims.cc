@@ -11,7 +11,7 @@ std::set<std::string> folders_ahead(Client& client, OpenRuns& runs) {
   const auto rules = client.shared.settings.get();
   std::set<std::string> folders;
   const auto add = [&](const store::RunSpec& spec) {
-    OpenRun{.client = client, .spec = spec}.try_for(
+    std::ignore = OpenRun{.client = client, .spec = spec}.try_for(
         {}, [&] { folders.insert(client.shared.disk.resolve(spec.folder).path()); });
   };
 

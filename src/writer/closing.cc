@@ -66,7 +66,8 @@ std::optional<Refused> close_run(OpenRuns& runs, uint32_t handle, bool discards)
     if (!discards || !open->lease) break;
     // A hidden file that cannot be removed is not worth waiting for.
     const store::Folder folder = store::below(open->run()->folder(), file.first);
-    open->try_for({}, [&] { open->run()->side_files().discard(folder, file.second); });
+    std::ignore =
+        open->try_for({}, [&] { open->run()->side_files().discard(folder, file.second); });
   }
   std::optional<Refused> refused;
   if (open->lease && open->lease->leave()) refused = finish(*open);
