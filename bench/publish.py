@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import statistics
 from collections.abc import Sequence
 from html import escape
 from pathlib import Path
@@ -19,7 +20,7 @@ CHART = ROOT / "docs/benchmarks.svg"
 def leads(block: str) -> list[tuple[str, float]]:
     """From a row's lines in the table, tfeventd's lead over each peer in the first figure."""
     first, *others = ([cell.strip() for cell in line.split("|")[1:]] for line in block.splitlines())
-    work = first[0].partition(": ")[2].partition(" (rounds:")[0]
+    work = re.split(r" \((?:rounds:|on \d+ cores)", first[0].partition(": ")[2])[0]
     return [
         (f"{work}, against {peer}", float(lead.rstrip("x").replace(",", "")))
         for _, peer, figure, _, _, lead, *_ in others
@@ -61,16 +62,30 @@ def machine(folder: str) -> str:
     return f"{len(os.sched_getaffinity(0))} cores of {', '.join([*names, file_system])}"
 
 
+def without_machine(block: str, usual: str) -> tuple[str, str]:
+    """A row's lines without the name of its machine, and that name."""
+    named = re.search(r" \(on (\d+ cores of [^|]*)\)(?= \|)", block)
+    return (block.replace(named[0], "", 1), named[1]) if named else (block, usual)
+
+
 def publish(row: Row, results: table.Results, rounds: int, folder: str, order: list[str]) -> None:
-    """The other rows stay."""
+    """The other rows stay. The heading names the machine of most, and the rest name their own."""
     before, old, after = re.split(
         r"(?s)(?<=<!-- figures -->)(.*)(?=<!-- end -->)", PAGE.read_text()
     )
-    blocks = {found[1]: found[0] for found in re.finditer(r"\| `(\S+)`: .*\n(\|  \|.*\n)*", old)}
+    usual = old.partition(", on ")[2].partition(".\n")[0]
+    blocks = {
+        found[1]: without_machine(found[0], usual)
+        for found in re.finditer(r"\| `(\S+)`: .*\n(\|  \|.*\n)*", old)
+    }
     work = row.work if rounds == ROUNDS else f"{row.work} (rounds: {rounds})"
     lines = "".join(f"{line}\n" for line in table.lines(row, results))
-    blocks[row.name] = lines.replace(row.work, work, 1)
-    kept = [blocks[name] for name in order if name in blocks]
-    heading = f"{ROUNDS} rounds, unless a row says otherwise, on {machine(folder)}."
+    blocks[row.name] = lines.replace(row.work, work, 1), machine(folder)
+    measured = [blocks[name] for name in order if name in blocks]
+    usual = statistics.mode(on for _, on in measured)
+    kept = [
+        block if on == usual else block.replace(" |", f" (on {on}) |", 1) for block, on in measured
+    ]
+    heading = f"{ROUNDS} rounds, unless a row says otherwise, on {usual}."
     PAGE.write_text(f"{before}\n{heading}\n\n{table.HEADER}\n{''.join(kept)}{after}")
     CHART.write_text(chart([bar for block in kept for bar in leads(block)]))
