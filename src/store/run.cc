@@ -49,7 +49,7 @@ void Run::join(const RunSpec& spec) {
 
 // Runs `work` unless it is too early to try again, and leaves the files in order if it fails.
 void Run::attempt(const auto& work) {
-  health_.begin_attempt();
+  const RunHealth::Attempt under_way(health_);
   made_file_ = false;
   try {
     if (!to_repeat_.empty()) write_again();
@@ -61,10 +61,6 @@ void Run::attempt(const auto& work) {
     throw health_.fail(error.code(), made_file_ && !file_);
   } catch (const Stream::Changed&) {
     std::ignore = close_file(file_ && file_->torn());
-    health_.end_attempt();
-    throw;
-  } catch (...) {
-    health_.end_attempt();
     throw;
   }
   publish_state();

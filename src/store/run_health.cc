@@ -15,7 +15,6 @@ std::string describe_stall(Clock::time_point call_began) {
 }
 
 Held RunHealth::fail(std::error_code cause, bool wasted_file) {
-  end_attempt();
   const os::Lock lock(mutex_);
   if (std::find(logged_.begin(), logged_.end(), cause) == logged_.end()) {
     logged_.push_back(cause);
@@ -32,7 +31,6 @@ Held RunHealth::fail(std::error_code cause, bool wasted_file) {
 }
 
 void RunHealth::succeed() {
-  end_attempt();
   const os::Lock lock(mutex_);
   if (!cause_) return;
   spdlog::info("{} is being written again", label_);

@@ -35,12 +35,22 @@ class RunHealth {
   // `label` names the run in messages.
   explicit RunHealth(std::string label) : label_(std::move(label)) {}
 
-  // Throws Held if it is too early to try again. Each of the next three ends the attempt.
-  void begin_attempt();
+  // Lasts as long as a try at the disk, so that a stall shows.
+  class Attempt {
+   public:
+    // Throws Held if it is too early to try again.
+    explicit Attempt(RunHealth& health) : health_(health) { health.begin_attempt(); }
+    Attempt(const Attempt&) = delete;
+    Attempt& operator=(const Attempt&) = delete;
+    ~Attempt() { health_.end_attempt(); }
+
+   private:
+    RunHealth& health_;
+  };
+
   // `wasted_file`: the attempt left a file of no use behind, so the next must wait longer.
   Held fail(std::error_code cause, bool wasted_file);
   void succeed();
-  void end_attempt();
 
   bool failing();
   // Why the run's events wait; empty if they do not.
@@ -52,6 +62,9 @@ class RunHealth {
   uint64_t events_at_risk_since(Cursor& cursor);
 
  private:
+  void begin_attempt();
+  void end_attempt();
+
   const std::string label_;
   os::Mutex mutex_;
   std::error_code cause_ GUARDED_BY(mutex_);

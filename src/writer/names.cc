@@ -111,7 +111,7 @@ store::SideFilePiece side_file_piece_for(const Bytes& request, const Settings& r
   using namespace protocol::side_file;
   const auto fields =
       read_fields(request, "WriteSideFile", {kBytes, kVarint, kBytes, kVarint, kVarint, kVarint});
-  if (fields[kPath].contents.size() > 256 << 10) throw no_protobuf("WriteSideFile");
+  if (fields[kPath].contents.size() > kLargestSmallMessage) throw no_protobuf("WriteSideFile");
   const std::string name = fields[kPath].contents.gather();
   const fs::path path = relative_name("side file", name, "the run's folder", rules);
   if (path.empty()) refuse("side file", name, "names no file");

@@ -42,10 +42,9 @@ std::array<Field, 7> read_fields(Bytes message, std::string_view name,
 }
 
 void parse_into(google::protobuf::Message& message, const Bytes& body) {
-  constexpr uint64_t kMostBytes = 256 << 10;
   // The generated code keeps each field that it does not know, at many times its size in the frame.
   constexpr int kMostFields = 64;
-  const std::string bytes = body.size() <= kMostBytes ? body.gather() : "";
+  const std::string bytes = body.size() <= kLargestSmallMessage ? body.gather() : "";
   bool is_good = bytes.size() == body.size();
   Bytes rest(bytes);
   for (int fields = 1; is_good && rest.size() > 0; ++fields) {

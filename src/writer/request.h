@@ -8,6 +8,9 @@
 
 namespace tfeventd::writer {
 
+// The most of a request that is copied in order to read it.
+constexpr uint64_t kLargestSmallMessage = 256 << 10;
+
 Refused no_protobuf(std::string_view what);
 
 // A Request, with its contents unread.
