@@ -2,6 +2,7 @@ pkg_check_modules(ACL REQUIRED IMPORTED_TARGET libacl)
 
 tfeventd_library(store
   disk/disk_quota.cc
+  entries.cc
   event_file.cc
   file_name.cc
   disk/folder_walk.cc
@@ -22,4 +23,4 @@ tfeventd_library(store
 target_include_directories(tfeventd_store SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(tfeventd_store PUBLIC tfeventd_record tfeventd_settings tfeventd_text
                                             ${spdlog_target} Threads::Threads
-                                     PRIVATE PkgConfig::ACL)
+                                     PRIVATE PkgConfig::ACL protobuf::libprotobuf)

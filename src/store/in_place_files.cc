@@ -1,6 +1,7 @@
 #include "store/in_place_files.h"
 
 #include "os/error.h"
+#include "store/entries.h"
 
 namespace tfeventd::store {
 
@@ -39,17 +40,18 @@ void InPlaceFiles::append(const Folder& folder, const SideFilePiece& piece, cons
   std::string text;
   if (disk_.status(folder, piece.name)) {
     try {
-      const auto file = append_piece(disk_, folder, piece, note);
-      file->sync();
-      return file->check_writes();
+      if (const auto file = append_piece(disk_, folder, piece, note)) {
+        file->sync();
+        return file->check_writes();
+      }
     } catch (const std::system_error& error) {
       if (!may_mean_write_once(error.code())) throw;
     }
     if (const auto file = disk_.open(folder, piece.name, Disk::Mode::kRead)) text = read_all(*file);
   }
-  const std::string added = piece.data.gather();
-  if (!text.empty() && text.find(added) != std::string::npos) return;
-  text += added;
+  const std::string before = text;
+  add_entry(piece.data.gather(), piece.name, text);
+  if (!text.empty() && text == before) return;
   write_piece(folder, {.name = piece.name, .data = Bytes(text), .last = true});
 }
 

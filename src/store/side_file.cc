@@ -2,15 +2,15 @@
 
 #include <spdlog/fmt/fmt.h>
 
-#include <cstring>
-
 #include "os/error.h"
+#include "store/entries.h"
 
 namespace tfeventd::store {
 namespace {
 
 // An append reads the whole file, to see whether it is there already.
 constexpr uint64_t kLargestAppendedFile = 16 << 20;
+constexpr size_t kLongestEmbeddingEntry = 16 << 10;
 
 std::string partial_name(uint64_t transfer) {
   return fmt::format(".tfeventd-partial.{:016x}", transfer);
@@ -31,10 +31,6 @@ std::unique_ptr<File> open_locked(Disk& disk, const Folder& folder, const std::s
     if (named && (named->inode == file->status().inode || tries > 4)) return file;
   }
   os::fail(EAGAIN);
-}
-
-bool contains(std::string_view text, std::string_view wanted) {
-  return wanted.empty() || ::memmem(text.data(), text.size(), wanted.data(), wanted.size());
 }
 
 }  // namespace
@@ -107,7 +103,12 @@ std::unique_ptr<File> append_piece(Disk& disk, const Folder& folder, const SideF
     file->truncate(text.size() - tail);
     text.resize(text.size() - tail);
   }
-  if (piece.data.size() <= text.size() && contains(text, piece.data.gather())) return file;
+  if (piece.data.size() <= std::max(text.size(), kLongestEmbeddingEntry)) {
+    const std::string entry = piece.data.gather();
+    const std::string_view place = place_of(entry, piece.name, text);
+    if (place == entry) return file;
+    if (!place.empty()) return nullptr;
+  }
 
   file->expect(piece.data.size());
   uint64_t offset = text.size();
@@ -126,9 +127,7 @@ void rewrite_appended(Disk& disk, const Folder& folder, const std::string& name,
                       const std::vector<std::string>& appended) {
   const auto locked = open_locked(disk, folder, name);
   std::string text = read_all(*locked);
-  for (const std::string& entry : appended) {
-    if (!contains(text, entry)) text += entry;
-  }
+  for (const std::string& entry : appended) add_entry(entry, name, text);
   const uint64_t transfer = std::hash<std::string>()(name);
   write_piece(disk, folder, {.name = name, .data = Bytes(text), .transfer = transfer, .last = true},
               true);

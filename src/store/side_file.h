@@ -37,12 +37,12 @@ void write_piece(Disk& disk, const Folder& folder, const SideFilePiece& piece, b
 void discard_pieces(Disk& disk, const Folder& folder, uint64_t transfer);
 
 // Adds the piece to the file's end unless the file holds it already, under a lock that other
-// daemons respect. Returns the file, not synced.
+// daemons respect. Returns the file, not synced, or null if the piece takes another entry's place,
+// for which the file has to be rewritten.
 std::unique_ptr<File> append_piece(Disk& disk, const Folder& folder, const SideFilePiece& piece,
                                    const TakeNote& note);
 
-// For a file whose sync has failed: durably replaces it by what it holds now, and after that those
-// of `appended` that it lacks.
+// Durably replaces a file by what it holds now, with each of `appended` added.
 void rewrite_appended(Disk& disk, const Folder& folder, const std::string& name,
                       const std::vector<std::string>& appended);
 

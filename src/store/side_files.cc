@@ -25,9 +25,11 @@ bool SideFiles::write_and_note(const Folder& folder, const SideFilePiece& piece,
   const os::Lock lock(mutex_);
   if (piece.append_once) {
     const auto file = append_piece(disk_, folder, piece, note);
+    if (!file) rewrite_appended(disk_, folder, piece.name, {piece.data.gather()});
+    // Also after a rewrite, or a failed sync would bring the copy of the earlier entry back.
     Unsynced& entry = entry_for(name, true);
     try {
-      file->check_writes();
+      if (file) file->check_writes();
     } catch (const std::system_error&) {
       entry.sync_failed = true;
       throw;

@@ -205,6 +205,32 @@ TEST_F(SideFile, AnAppendThatAKillCutOffIsMadeAgainInItsPlace) {
   EXPECT_EQ(disk.contents()["/logs/run/config"], "one\ntwo\n");
 }
 
+TEST_F(SideFile, AnEmbeddingTakesThePlaceOfItsNamesakeWhicheverCallFails) {
+  const auto entry = [](const std::string& name, const std::string& rest) {
+    return "embeddings {\n  tensor_name: \"" + name + "\"\n" + rest + "}\n";
+  };
+  const auto list = [&](const std::string& text) {
+    noted.reset();
+    write({.name = "projector_config.pbtxt", .data = Bytes(text), .append_once = true});
+  };
+  const std::string plain = entry("a:1", "");
+  const std::string with_sprite = entry("a:1", "  sprite {\n  }\n");
+  for (const std::string& text : {entry("a:10", ""), with_sprite, entry("b:1", "")}) list(text);
+  for (int failing = 0, calls = 1; failing < calls; ++failing) {
+    list(plain);
+    list(plain);
+    calls = 0;
+    disk.set_hook([&](FaultDisk::Call&) { return calls++ == failing ? EIO : 0; });
+    if (error_of([&] { list(with_sprite); }) != 0) list(with_sprite);
+    if (error_of([&] { sync(); }) != 0) sync();
+    disk.set_hook({});
+    ASSERT_THAT(disk.after_power_cut(),
+                ElementsAre(Pair("/logs/run/projector_config.pbtxt",
+                                 entry("a:10", "") + with_sprite + entry("b:1", ""))))
+        << "call " << failing;
+  }
+}
+
 class RealDisk : public testing::Test {
  protected:
   RealDisk() {

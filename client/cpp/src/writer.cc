@@ -46,9 +46,9 @@ std::optional<uint32_t> process_umask() {
   return mask;
 }
 
-void check_size(const Link& link, uint64_t event_bytes) {
+void check_size(const Link& link, uint64_t event_bytes, const char* has = "an event has ") {
   if (event_bytes <= link.max_event_bytes()) return;
-  invalid("an event has " + text::bytes_in_words(event_bytes) + "; the limit is " +
+  invalid(has + text::bytes_in_words(event_bytes) + "; the limit is " +
           text::bytes_in_words(link.max_event_bytes()) +
           " (max_event_bytes in the daemon's config)");
 }
@@ -188,7 +188,7 @@ void Writer::split_summary(std::string_view head, std::string_view body, int64_t
 }
 
 void Writer::check_event_size(uint64_t bytes) const {
-  check_size(*state().binding().link, bytes);
+  check_size(*state().binding().link, bytes, "an event has at least ");
 }
 
 void Writer::graph(std::string_view serialized_graph_def, WallTime wall_time) {

@@ -60,6 +60,7 @@ EMBEDDINGS = """
     with SummaryWriter(sys.argv[1]) as w:
         for step in (0, 1, 1):
             w.add_embedding([[step, 2]], global_step=step)
+        w.add_embedding([[0, 2]], ["label"], global_step=0)
         w.add_scalar("a", 0, 0)
 """
 
@@ -68,7 +69,8 @@ EMBEDDINGS = """
 def test_embeddings_add_up(mount, daemon, traits):
     bucket = mount(*traits)
     run_job(EMBEDDINGS, bucket.path)
-    assert (bucket.store / "projector_config.pbtxt").read_text().count("tensor_name") == 2
+    config = (bucket.store / "projector_config.pbtxt").read_text()
+    assert (config.count("tensor_name"), config.count("metadata_path")) == (2, 1)
 
 
 def test_a_second_embedding_that_the_mount_forbids_is_reported_and_costs_no_event(mount, daemon):

@@ -6,6 +6,7 @@ from pathlib import Path
 import decoded
 import numpy as np
 import pytest
+import torch.utils.tensorboard
 from jobs import points, run_job
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
@@ -145,6 +146,23 @@ def test_any_text_names_an_embedding_or_its_step(name):
     assert [(RUN / entry["tensor_path"]).read_text() for entry in entries] == ["1\t0\n0\t1\n"] * 2
 
 
+@pytest.mark.parametrize("earlier", [SummaryWriter, torch.utils.tensorboard.SummaryWriter])
+def test_a_rerun_shows_its_own_labels_of_an_embedding(earlier):
+    def listed():
+        entries = decoded.folder(RUN)["projector_config.pbtxt"]["embeddings"]
+        return [(entry["tensor_name"], "metadata_path" in entry) for entry in entries]
+
+    with earlier(RUN) as writer:
+        writer.add_embedding(np.eye(2), tag="Zoé's")
+        writer.add_embedding(np.eye(2), tag="other")
+    with SummaryWriter(RUN) as writer:
+        writer.add_embedding(np.eye(2), ["p", "q"], tag="Zoé's")
+    assert listed() == [("Zoé's:00000", True), ("other:00000", False)]
+    with SummaryWriter(RUN) as writer:
+        writer.add_embedding(np.eye(3), tag="Zoé's")
+    assert listed() == [("Zoé's:00000", False), ("other:00000", False)]
+
+
 def test_destructor_logs_while_python_exits():
     finished = run_job("""
         import numpy
@@ -212,7 +230,7 @@ def test_large_value_is_refused_from_its_size_and_a_legal_one_needs_no_copy(make
             resource.setrlimit(resource.RLIMIT_DATA, (resource.RLIM_INFINITY,) * 2)
     """
     [refusal] = run_job(script).stdout.splitlines()
-    assert '"big"' in refusal and "the limit is 128 MiB" in refusal
+    assert '"big"' in refusal and "the limit is 128 MiB" in refusal and "at least" in refusal
     assert event_files(RUN)[0].stat().st_size >> 20 == 60
 
 

@@ -10,6 +10,7 @@ from .store import MIB, Body, Store
 PROJECTOR_CONFIG = "projector_config.pbtxt"
 
 _EMBEDDING = re.compile(rb"^embeddings \{$.*?^\}\n", re.DOTALL | re.MULTILINE)
+_NAME = re.compile(rb"^ *tensor_name: .*", re.MULTILINE)
 
 
 def update_side_file(store: Store, key: str, source: Source, stamp: str) -> int:
@@ -38,9 +39,18 @@ def update_projector_config(store: Store, key: str, source: Source) -> int:
     theirs = store.read(key, 0, stored.size) if stored and stored.size else b""
     merged = ours = source.read(0, source.size)
     if not ours.startswith(theirs) and (entries := _EMBEDDING.findall(ours)):
-        known = set(_EMBEDDING.findall(theirs))
-        merged = theirs + b"".join(entry for entry in entries if entry not in known)
+        # TensorBoard goes by the first entry of a name, so ours takes the place of theirs.
+        unlisted = {_name_of(entry): entry for entry in entries}
+        merged = _EMBEDDING.sub(lambda found: unlisted.pop(_name_of(found[0]), found[0]), theirs)
+        merged += b"".join(unlisted.values())
     if merged == theirs or not merged:
         return 0
     body = Body(lambda offset, count: merged[offset : offset + count], 0, len(merged))
     return store.write(key, body, stored, 0).size
+
+
+def _name_of(entry: bytes) -> str:
+    """Writers differ in which characters they escape."""
+    return (found[0] if (found := _NAME.search(entry)) else entry).decode(
+        "unicode_escape", "replace"
+    )

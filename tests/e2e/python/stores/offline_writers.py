@@ -114,6 +114,19 @@ def test_two_nodes_of_one_name_both_arrive(bucket, fetch, spools):
     assert [config.count(f'"{node}:00000"') for node in "ab"] == [1, 1]
 
 
+def test_a_rerun_shows_its_own_labels_of_an_embedding(bucket, fetch, spools):
+    script = """
+        with SummaryWriter(sys.argv[1]) as w:
+            w.add_embedding([[1, 2]], sys.argv[2:] or None)
+            w.add_embedding([[1, 2]], tag=f"run {len(sys.argv)}")
+    """
+    for labels in ([], ["label"]):
+        run_job(script, f"{bucket.url}/run", *labels)
+        wait_for_the_end(spools)
+    config = (fetch() / "run/projector_config.pbtxt").read_text()
+    assert (config.count("tensor_name"), config.count("metadata_path")) == (3, 1)
+
+
 def test_copies_share_a_file_and_a_forked_child_may_outlive_the_run(bucket, fetch, spools):
     script = """
         import pickle, subprocess
