@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "client/fixture.h"
+#include "spinning.h"
 #include "support/ring_view.h"
 #include "wait_budget.h"
 
@@ -133,6 +134,23 @@ TEST(WaitBudget, KeepsWaitsToFourPercentAfterAnAdvance) {
     EXPECT_GE(waits * wait, 40s);
     EXPECT_LE(waits * wait, 40s + 200ms + wait);
   }
+}
+
+TEST(Spinning, BecomesRareWhileItIsInVainAndThenComesBack) {
+  client::Spinning spinning;
+  const auto spins_in = [&](int flushes, std::chrono::microseconds wait) {
+    int spins = 0;
+    for (; flushes > 0; --flushes) {
+      if (!spinning.is_worth_a_try()) continue;
+      spinning.took(wait);
+      ++spins;
+    }
+    return spins;
+  };
+  EXPECT_EQ(spins_in(1, 5ms), 1);
+  EXPECT_EQ(spins_in(1000, 50us), 999);
+  EXPECT_LE(spins_in(1000, 400us), 25);
+  EXPECT_GE(spins_in(1000, 50us), 936);
 }
 
 TEST_F(WriterTest, DrainsWhenItGoesOutOfScope) {

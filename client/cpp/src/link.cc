@@ -20,10 +20,6 @@ constexpr milliseconds kReplyPoll = 10ms;
 // After this long without progress a daemon counts as stuck, where waiting on is optional.
 constexpr milliseconds kStuckAfter = 2s;
 
-// On a healthy disk a flush is answered within this, and would take twice as long if its thread
-// fell asleep.
-constexpr auto kFlushSpin = 200us;
-
 // A copy of more than this makes a long hold of the mutex.
 constexpr uint64_t kShortCopyBytes = 64 << 10;
 
@@ -233,8 +229,11 @@ bool Link::flush(Channel& channel, Wait kind) {
   };
   const milliseconds timeout =
       optional ? std::min(kStuckAfter, channel.behaviour.timeout) : channel.behaviour.timeout;
-  const auto spin = kind == Wait::kSync || ring_->slow_disk() ? 0us : kFlushSpin;
-  const bool in_time = wait_until(channel.behaviour.on_wait, timeout, kReplyPoll, over, spin);
+  const bool spins = kind != Wait::kSync && !ring_->slow_disk() && spinning_.is_worth_a_try();
+  const auto asked = Clock::now();
+  const bool in_time = wait_until(channel.behaviour.on_wait, timeout, kReplyPoll, over,
+                                  spins ? Spinning::kTime : 0us);
+  if (spins) spinning_.took(Clock::now() - asked);
   const bool answered = unanswered_.erase(sequence) == 0;
   const bool done = answered || (kind != Wait::kSync && written());
   if (!in_time) silent_at_ = ring_->progress_mark();

@@ -11,6 +11,7 @@
 #include "link_mutex.h"
 #include "protocol/requests.h"
 #include "queue/ring_writer.h"
+#include "spinning.h"
 #include "wait_budget.h"
 
 namespace tfeventd::client {
@@ -138,6 +139,7 @@ class Link {
   std::optional<uint64_t> silent_at_ GUARDED_BY(mutex_);
   std::chrono::milliseconds exit_timeout_ GUARDED_BY(mutex_);
   WaitBudget flush_budget_ GUARDED_BY(mutex_){Clock::now()};
+  Spinning spinning_ GUARDED_BY(mutex_);
   bool connected_ GUARDED_BY(mutex_) = false;
   // Also while the ring is being handed over: the daemon may refuse and release a frame by then.
   bool replies_may_come_ GUARDED_BY(mutex_) = false;
