@@ -4,14 +4,18 @@
 
 namespace tfeventd::record {
 
+void seal(char* record, uint32_t payload_crc) {
+  const uint32_t of_length = mask(crc32c({record, sizeof(uint64_t)}));
+  const uint32_t of_payload = mask(payload_crc);
+  std::memcpy(record + sizeof(uint64_t), &of_length, sizeof of_length);
+  std::memcpy(record + kHeaderBytes + length_at(record), &of_payload, sizeof of_payload);
+}
+
 void seal(std::span<char> records) {
   char* const end = records.data() + records.size();
   for (char* at = records.data(); at != end;) {
     const uint64_t length = length_at(at);
-    const uint32_t length_crc = mask(crc32c({at, sizeof length}));
-    const uint32_t payload_crc = mask(crc32c({at + kHeaderBytes, length}));
-    std::memcpy(at + sizeof length, &length_crc, sizeof length_crc);
-    std::memcpy(at + kHeaderBytes + length, &payload_crc, sizeof payload_crc);
+    seal(at, crc32c({at + kHeaderBytes, length}));
     at += length + kOverheadBytes;
   }
 }

@@ -10,6 +10,7 @@ tfeventd_library(writer
   client_writer.cc
   closing.cc
   commands.cc
+  copies_ahead.cc
   frames.cc
   names.cc
   open_run.cc

@@ -3,15 +3,13 @@
 #include <array>
 
 #include "protocol/frame.h"
+#include "record/crc32c.h"
 
 namespace tfeventd::writer {
 namespace {
 
 using protocol::kLengthBytes;
 using queue::Budget;
-
-// Around a buffer's frames, for a record's header and footer.
-constexpr size_t kMarginBytes = 16;
 
 constexpr uint64_t kLargestPieceBytes = 1 << 20;
 
@@ -24,20 +22,18 @@ constexpr uint64_t kLargestPieceBytes = 1 << 20;
 void Frames::restart(const queue::Note& note) {
   position_ = note.position;
   sequence_ = note.sequence;
+  ahead_.clear();
   allocate({});
 }
 
 std::span<char> Frames::allocate(Budget::Grant grant) {
-  filling_ = {};
   copied_ = {};
   streamed_.reset();
   fetch_ = nullptr;
-  buffer_.reset();
-  grant_ = {};
+  copy_ = {};
   if (!grant) return {};
-  buffer_ = os::make_buffer(grant.bytes() + 2 * kMarginBytes);
-  grant_ = std::move(grant);
-  return {buffer_.get() + kMarginBytes, grant_.bytes()};
+  copy_ = Copy(std::move(grant));
+  return copy_.frames();
 }
 
 uint64_t Frames::next_frame_bytes(uint64_t end) const {
@@ -57,11 +53,13 @@ void Frames::copy_exactly(Budget::Grant grant) {
 }
 
 void Frames::copy(uint64_t end, bool frugal) {
-  if (filling_.valid()) {
-    filling_.get();
-    copied_ = {buffer_.get() + kMarginBytes, grant_.bytes()};
-  }
   if (next()) return;
+  allocate({});
+  if (std::optional<Copy> ahead = ahead_.take(position_)) {
+    copy_ = std::move(*ahead);
+    copied_ = {copy_.frames().data(), copy_.frames().size()};
+    if (next()) return;
+  }
   const uint64_t available = end - position_;
   const uint64_t first = available > Budget::kLeastBytes ? next_frame_bytes(end) : 0;
   allocate({});
@@ -80,19 +78,6 @@ void Frames::copy(uint64_t end, bool frugal) {
   };
   fetch_ = record::fetch_into(allocate(budget_.take(piece)), read);
   streamed_.emplace(&fetch_, size);
-}
-
-void Frames::copy_ahead(uint64_t end) {
-  constexpr uint64_t kWorthAThread = 2 * kStretchBytes;
-  if (buffer_ || end - position_ < kWorthAThread) return;
-  try {
-    const uint64_t bytes = next_frame_bytes(end);
-    if (bytes < kWorthAThread || !budget_.has_room(4 * bytes)) return;
-    const std::span into = allocate({budget_, bytes});
-    // Where no thread can be made, this defers the work to get().
-    filling_ = std::async([this, into, from = position_] { ring_.read(from, into); });
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): copy() meets it in its turn.
-  }
 }
 
 bool Frames::copy_more(uint64_t end) {
@@ -117,9 +102,11 @@ void Frames::pass(uint64_t frames, uint64_t bytes) {
 }
 
 std::optional<store::Records> Frames::frame_in_place(std::string_view event) {
-  const bool is_alone = protocol::frame_bytes(copied_) == grant_.bytes();
+  const bool is_alone = protocol::frame_bytes(copied_) == copy_.grant.bytes();
   if (!is_alone || event.size() < Budget::kLeastBytes) return std::nullopt;
-  store::Records records(std::move(buffer_), grant_.bytes() + 2 * kMarginBytes, event);
+  const bool is_summed = event.data() == copy_.summed.data() && event.size() == copy_.summed.size();
+  const uint32_t crc = is_summed ? copy_.crc : record::crc32c(event);
+  store::Records records(std::move(copy_.buffer), copy_.capacity(), event, crc);
   allocate({});
   return records;
 }

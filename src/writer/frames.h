@@ -1,10 +1,7 @@
 #pragma once
 
-#include <future>
-
-#include "queue/budget.h"
-#include "queue/consumer.h"
 #include "store/records.h"
+#include "writer/copies_ahead.h"
 
 namespace tfeventd::writer {
 
@@ -44,9 +41,10 @@ class Frames {
   // If `event` is in the buffer's only frame, makes a record of it there, and takes the buffer.
   std::optional<store::Records> frame_in_place(std::string_view event);
 
-  // If the next frame is large and the budget has room, starts to copy it on another thread, for
-  // the next copy(). That takes about as long as the write which goes on meanwhile.
-  void copy_ahead(uint64_t end);
+  // Once the buffer is spent, starts on the next frames if they are large.
+  void copy_ahead(uint64_t end) {
+    if (!copy_.buffer) ahead_.start(position_, end);
+  }
 
   // Frees a buffer whose frames have all been passed.
   void free_spent_buffer();
@@ -62,12 +60,11 @@ class Frames {
   queue::Budget& budget_;
   uint64_t position_ = 0;
   uint64_t sequence_ = 0;
-  queue::Budget::Grant grant_;
-  os::Buffer buffer_;
+  Copy copy_;
   std::string_view copied_;        // From position_ on.
   Bytes::Fetch fetch_;             // While the buffer serves a frame that has stayed in the ring.
   std::optional<Bytes> streamed_;  // That frame's message, until it is passed.
-  std::future<void> filling_;      // Last, since destroying it waits for the thread.
+  CopiesAhead ahead_{ring_, budget_};
 };
 
 }  // namespace tfeventd::writer

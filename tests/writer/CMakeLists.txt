@@ -1,1 +1,1 @@
-tfeventd_test(writer SOURCES admission_test.cc LIBRARIES tfeventd_writer)
+tfeventd_test(writer SOURCES admission_test.cc frames_test.cc LIBRARIES tfeventd_writer)
