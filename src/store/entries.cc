@@ -7,8 +7,7 @@
 namespace tfeventd::store {
 namespace {
 
-constexpr std::string_view kEmbeddingStart = "embeddings {\n  tensor_name: \"";
-constexpr std::string_view kEmbeddingEnd = "\n}\n";
+constexpr std::string_view kEmbeddingStart = "embeddings {\n";
 
 // From the first `wanted` on; empty if there is none.
 std::string_view from_first(std::string_view text, std::string_view wanted) {
@@ -16,28 +15,38 @@ std::string_view from_first(std::string_view text, std::string_view wanted) {
   return found == nullptr ? "" : text.substr(static_cast<const char*>(found) - text.data());
 }
 
-// Of the embedding that `text` starts with. Writers differ in which characters they escape.
-std::string name_of(std::string_view text) {
-  text.remove_prefix(kEmbeddingStart.size() - 1);
+// Empty if there is no whole one. Writers differ in how they indent, but all end a line at a brace.
+std::string_view first_embedding(std::string_view text) {
+  text = from_first(text, kEmbeddingStart);
+  for (size_t at = 0, depth = 0; (at = text.find('\n', at + 1)) != text.npos;) {
+    if (text[at - 1] == '{') ++depth;
+    if (text[at - 1] == '}' && --depth == 0) return text.substr(0, at + 1);
+  }
+  return "";
+}
+
+// Writers also differ in which characters they escape.
+std::string name_of(std::string_view embedding) {
+  const std::string_view quoted = from_first(from_first(embedding, "tensor_name:"), "\"");
+  if (quoted.empty()) return std::string(embedding);
   std::string name;
-  google::protobuf::io::Tokenizer::ParseString(std::string(text.substr(0, text.find('\n'))), &name);
+  google::protobuf::io::Tokenizer::ParseString(std::string(quoted.substr(0, quoted.find('\n'))),
+                                               &name);
   return name;
 }
 
 }  // namespace
 
 std::string_view place_of(std::string_view entry, std::string_view file, std::string_view text) {
-  if (file != "projector_config.pbtxt" || !entry.starts_with(kEmbeddingStart) ||
-      from_first(entry, kEmbeddingEnd) != kEmbeddingEnd) {
+  if (file != "projector_config.pbtxt" || first_embedding(entry) != entry) {
     return from_first(text, entry).substr(0, entry.size());
   }
   const std::string name = name_of(entry);
-  for (; !(text = from_first(text, kEmbeddingStart)).empty(); text.remove_prefix(1)) {
-    if (name_of(text) != name) continue;
-    const size_t end = text.find(kEmbeddingEnd);
-    return end == text.npos ? "" : text.substr(0, end + kEmbeddingEnd.size());
+  for (;;) {
+    const std::string_view listed = first_embedding(text);
+    if (listed.empty() || name_of(listed) == name) return listed;
+    text = {listed.end(), text.end()};
   }
-  return "";
 }
 
 void add_entry(std::string_view entry, std::string_view file, std::string& text) {

@@ -40,10 +40,11 @@ void InPlaceFiles::append(const Folder& folder, const SideFilePiece& piece, cons
   std::string text;
   if (disk_.status(folder, piece.name)) {
     try {
-      if (const auto file = append_piece(disk_, folder, piece, note)) {
-        file->sync();
-        return file->check_writes();
-      }
+      const auto file = append_piece(disk_, folder, piece, note);
+      // Emptying the file would put all other entries at risk, so that is the last resort.
+      if (!file) return rewrite_appended(disk_, folder, piece.name, {piece.data.gather()});
+      file->sync();
+      return file->check_writes();
     } catch (const std::system_error& error) {
       if (!may_mean_write_once(error.code())) throw;
     }

@@ -129,8 +129,13 @@ void rewrite_appended(Disk& disk, const Folder& folder, const std::string& name,
   std::string text = read_all(*locked);
   for (const std::string& entry : appended) add_entry(entry, name, text);
   const uint64_t transfer = std::hash<std::string>()(name);
-  write_piece(disk, folder, {.name = name, .data = Bytes(text), .transfer = transfer, .last = true},
-              true);
+  try {
+    write_piece(disk, folder,
+                {.name = name, .data = Bytes(text), .transfer = transfer, .last = true}, true);
+  } catch (const std::system_error&) {
+    discard_pieces(disk, folder, transfer);
+    throw;
+  }
 }
 
 }  // namespace tfeventd::store

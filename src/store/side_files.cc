@@ -7,8 +7,15 @@ void SideFiles::write(const Folder& run, const SideFilePiece& piece, const TakeN
   if (folder.mount == Mount::kFuse) {
     const os::Lock lock(mutex_);
     in_place_.write(folder, piece, note);
-  } else if (!write_and_note(folder, piece, note)) {
+  } else if (!piece.append_once) {
+    put(folder, piece);
+  } else if (const Appended outcome = append(folder, piece, note); outcome == Appended::kNoCopy) {
     sync_one(run, {piece.folder, piece.name});
+  } else if (outcome == Appended::kNotAtAll) {
+    // The new file is safe from a power cut at once, so the files that it names must be before it.
+    sync(run, [] {}, [](const auto&, std::error_code cause) { throw std::system_error(cause); });
+    const os::Lock lock(mutex_);
+    rewrite_appended(disk_, folder, piece.name, {piece.data.gather()});
   }
 }
 
@@ -18,32 +25,30 @@ void SideFiles::discard(const Folder& folder, uint64_t transfer) {
   in_place_.discard(folder, transfer);
 }
 
-// False if the file has to be synced now, since no copy of the piece is kept.
-bool SideFiles::write_and_note(const Folder& folder, const SideFilePiece& piece,
-                               const TakeNote& note) {
+SideFiles::Appended SideFiles::append(const Folder& folder, const SideFilePiece& piece,
+                                      const TakeNote& note) {
+  const os::Lock lock(mutex_);
+  const auto file = append_piece(disk_, folder, piece, note);
+  if (!file) return Appended::kNotAtAll;
+  Unsynced& entry = entry_for({piece.folder, piece.name}, true);
+  try {
+    file->check_writes();
+  } catch (const std::system_error&) {
+    entry.sync_failed = true;
+    throw;
+  }
+  return keep_copy(entry, piece.data) ? Appended::kWithCopy : Appended::kNoCopy;
+}
+
+void SideFiles::put(const Folder& folder, const SideFilePiece& piece) {
   const Name name{piece.folder, piece.name};
   const os::Lock lock(mutex_);
-  if (piece.append_once) {
-    const auto file = append_piece(disk_, folder, piece, note);
-    if (!file) rewrite_appended(disk_, folder, piece.name, {piece.data.gather()});
-    // Also after a rewrite, or a failed sync would bring the copy of the earlier entry back.
-    Unsynced& entry = entry_for(name, true);
-    try {
-      if (file) file->check_writes();
-    } catch (const std::system_error&) {
-      entry.sync_failed = true;
-      throw;
-    }
-    return keep_copy(entry, piece.data);
-  }
-
   // A power cut may empty a file that was renamed before its sync, so that must replace no other.
   const bool is_new = piece.offset == 0 && piece.last && !disk_.status(folder, piece.name);
   if (is_new) forget(name);
   const bool waits = is_new && keep_copy(entry_for(name, false), piece.data);
   write_piece(disk_, folder, piece, !waits);
   if (piece.last && !waits) forget(name);
-  return true;
 }
 
 bool SideFiles::keep_copy(Unsynced& entry, const Bytes& data) {

@@ -42,7 +42,14 @@ class SideFiles {
     uint64_t version = 0;  // Tells whether it changed during a sync.
   };
 
-  bool write_and_note(const Folder& folder, const SideFilePiece& piece, const TakeNote& note);
+  enum class Appended {
+    kWithCopy,
+    kNoCopy,    // So the file has to be synced now.
+    kNotAtAll,  // It takes another entry's place.
+  };
+
+  Appended append(const Folder& folder, const SideFilePiece& piece, const TakeNote& note);
+  void put(const Folder& folder, const SideFilePiece& piece);
   bool keep_copy(Unsynced& entry, const Bytes& data) REQUIRES(mutex_);
   Unsynced& entry_for(const Name& name, bool appended) REQUIRES(mutex_);
   void forget(const Name& name) REQUIRES(mutex_);

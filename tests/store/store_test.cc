@@ -219,14 +219,16 @@ TEST_F(SideFile, AnEmbeddingTakesThePlaceOfItsNamesakeWhicheverCallFails) {
   for (int failing = 0, calls = 1; failing < calls; ++failing) {
     list(plain);
     list(plain);
+    const std::string labels = "labels " + std::to_string(failing);
+    write({.name = labels, .data = Bytes("new"), .last = true});
     calls = 0;
     disk.set_hook([&](FaultDisk::Call&) { return calls++ == failing ? EIO : 0; });
     if (error_of([&] { list(with_sprite); }) != 0) list(with_sprite);
+    ASSERT_EQ(disk.after_power_cut()["/logs/run/" + labels], "new") << "call " << failing;
     if (error_of([&] { sync(); }) != 0) sync();
     disk.set_hook({});
-    ASSERT_THAT(disk.after_power_cut(),
-                ElementsAre(Pair("/logs/run/projector_config.pbtxt",
-                                 entry("a:10", "") + with_sprite + entry("b:1", ""))))
+    ASSERT_EQ(disk.after_power_cut()["/logs/run/projector_config.pbtxt"],
+              entry("a:10", "") + with_sprite + entry("b:1", ""))
         << "call " << failing;
   }
 }

@@ -71,6 +71,7 @@ def test_embeddings_add_up(mount, daemon, traits):
     run_job(EMBEDDINGS, bucket.path)
     config = (bucket.store / "projector_config.pbtxt").read_text()
     assert (config.count("tensor_name"), config.count("metadata_path")) == (2, 1)
+    assert not list(bucket.store.rglob(".*"))
 
 
 def test_a_second_embedding_that_the_mount_forbids_is_reported_and_costs_no_event(mount, daemon):

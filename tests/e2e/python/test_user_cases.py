@@ -6,6 +6,7 @@ from pathlib import Path
 import decoded
 import numpy as np
 import pytest
+import tensorboardX
 import torch.utils.tensorboard
 from jobs import points, run_job
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
@@ -146,14 +147,16 @@ def test_any_text_names_an_embedding_or_its_step(name):
     assert [(RUN / entry["tensor_path"]).read_text() for entry in entries] == ["1\t0\n0\t1\n"] * 2
 
 
-@pytest.mark.parametrize("earlier", [SummaryWriter, torch.utils.tensorboard.SummaryWriter])
+@pytest.mark.parametrize(
+    "earlier", [SummaryWriter, torch.utils.tensorboard.SummaryWriter, tensorboardX.SummaryWriter]
+)
 def test_a_rerun_shows_its_own_labels_of_an_embedding(earlier):
     def listed():
         entries = decoded.folder(RUN)["projector_config.pbtxt"]["embeddings"]
         return [(entry["tensor_name"], "metadata_path" in entry) for entry in entries]
 
-    with earlier(RUN) as writer:
-        writer.add_embedding(np.eye(2), tag="Zoé's")
+    with earlier(str(RUN)) as writer:
+        writer.add_embedding(np.eye(2), label_img=torch.ones(2, 3, 4, 4), tag="Zoé's")
         writer.add_embedding(np.eye(2), tag="other")
     with SummaryWriter(RUN) as writer:
         writer.add_embedding(np.eye(2), ["p", "q"], tag="Zoé's")

@@ -9,8 +9,12 @@ from .store import MIB, Body, Store
 
 PROJECTOR_CONFIG = "projector_config.pbtxt"
 
-_EMBEDDING = re.compile(rb"^embeddings \{$.*?^\}\n", re.DOTALL | re.MULTILINE)
-_NAME = re.compile(rb"^ *tensor_name: .*", re.MULTILINE)
+# Writers differ in how they indent, but all end a line at a brace.
+_FIELD = rb"(?:.*[^{}\n])?\n"
+_EMBEDDING = re.compile(
+    rb"^embeddings \{\n(?:%b|.*\{\n(?:%b)* *\}\n)*\}\n" % (_FIELD, _FIELD), re.MULTILINE
+)
+_NAME = re.compile(rb"tensor_name: .*")
 
 
 def update_side_file(store: Store, key: str, source: Source, stamp: str) -> int:
@@ -40,7 +44,9 @@ def update_projector_config(store: Store, key: str, source: Source) -> int:
     merged = ours = source.read(0, source.size)
     if not ours.startswith(theirs) and (entries := _EMBEDDING.findall(ours)):
         # TensorBoard goes by the first entry of a name, so ours takes the place of theirs.
-        unlisted = {_name_of(entry): entry for entry in entries}
+        unlisted: dict[str, bytes] = {}
+        for entry in entries:
+            unlisted.setdefault(_name_of(entry), entry)
         merged = _EMBEDDING.sub(lambda found: unlisted.pop(_name_of(found[0]), found[0]), theirs)
         merged += b"".join(unlisted.values())
     if merged == theirs or not merged:

@@ -138,3 +138,18 @@ def test_a_folder_that_is_left_out_may_be_unreadable(bucket, unprivileged):
         (LOGS / name).mkdir(0)
     done = run(*unprivileged, "tfeventd-upload", LOGS, bucket.url, "--exclude=lost+found")
     assert done.stderr == ""
+
+
+def test_an_embedding_replaces_its_namesake_however_that_is_laid_out(bucket, fetch):
+    def entry(name, indent, sprite):
+        lines = [f'tensor_name: "{name}"', *(["sprite {", "single_image_dim: 4", "}"] * sprite)]
+        return "embeddings {\n" + "".join(f"{indent}{line}\n" for line in lines) + "}\n"
+
+    config = LOGS / "projector_config.pbtxt"
+    other = entry("b", "", True)
+    append(config, (entry("é", "", True) + other).encode())
+    upload(bucket.url)
+    for shown in (entry(r"\303\251", "  ", False), entry("é", "", True)):
+        config.write_text(shown + entry("é", "  ", True))
+        upload(bucket.url)
+        assert (fetch() / config.name).read_text() == shown + other
