@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from jobs import check_flood, command, count_in, points
+from jobs import check_flood, command, count_in, points, run_job
 from long_run import check_run, log_run
 
 from harness.bucket_mount import bucket_mount, fuse_mount
@@ -58,6 +58,25 @@ def test_two_minutes_on_each_mount(tmp_path, start_tensorboard, monkeypatch):
             board = start_tensorboard(f"{bucket.url}/run", "py")
             assert board.scalars(".", "loss", STEPS) == points(STEPS)
             board.close()  # Before its server.
+
+
+@pytest.mark.parametrize("kind", ["s3fs", "rclone", "rclone-cache"])
+def test_a_rerun_replaces_an_embedding_on_each_mount(tmp_path, kind):
+    script = """
+        with SummaryWriter(sys.argv[1]) as w:
+            w.add_embedding([[1, 2]], sys.argv[2:] or None)
+            w.add_embedding([[1, 2]], tag=f"run {len(sys.argv)}")
+    """
+    path = tmp_path / kind
+    with (
+        contextlib.closing(StoreServer("minio", tmp_path)) as server,
+        fuse_mount(path, *mount_command(kind, server.bucket(), path)),
+    ):
+        for labels in ([], ["label"]):
+            assert run_job(script, path / "run", *labels).stderr == ""
+        config = (path / "run/projector_config.pbtxt").read_text()
+        assert (config.count("tensor_name"), config.count("metadata_path")) == (3, 1)
+        assert not list(path.rglob(".*"))
 
 
 # It notes each call that has returned, in memory that outlives it.
