@@ -1,5 +1,6 @@
 #include "writer/copies_ahead.h"
 
+#include "protocol/fields.h"
 #include "record/crc32c.h"
 #include "writer/request.h"
 
@@ -17,7 +18,9 @@ Copy fill(const queue::Consumer& ring, uint64_t position, Copy copy) {
   ring.read(position, copy.frames());
   const std::span message = copy.frames().subspan(kLengthBytes);
   try {
-    copy.summed = read_request(Bytes({message.data(), message.size()})).body.front();
+    const Request request = read_request(Bytes({message.data(), message.size()}));
+    if (request.kind != protocol::request::kEvent) return copy;  // No other is framed in place.
+    copy.summed = request.body.front();
     copy.crc = record::crc32c(copy.summed);
   } catch (const Refused&) {  // NOLINT(bugprone-empty-catch): it is refused in its turn.
   }

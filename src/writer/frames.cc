@@ -54,8 +54,8 @@ void Frames::copy_exactly(Budget::Grant grant) {
 
 void Frames::copy(uint64_t end, bool frugal) {
   if (next()) return;
-  allocate({});
   if (std::optional<Copy> ahead = ahead_.take(position_)) {
+    allocate({});
     copy_ = std::move(*ahead);
     copied_ = {copy_.frames().data(), copy_.frames().size()};
     if (next()) return;
