@@ -25,7 +25,6 @@ add_executable(
   tfeventctl
   checked_file.cc
   compact.cc
-  daemon_status.cc
   damage.cc
   export.cc
   export/media_folder.cc
@@ -37,10 +36,6 @@ add_executable(
   main.cc
   output.cc
   row_format.cc
-  run/leftovers.cc
-  run/processes.cc
-  run/run.cc
-  run/witness.cc
   send.cc
   source.cc
   spikes.cc
@@ -49,7 +44,7 @@ add_executable(
   tail.cc
   verify.cc)
 target_link_libraries(tfeventctl PRIVATE CLI11::CLI11 tfeventd_cli_text
-                                         tfeventd_event_check tfeventd_private_socket
+                                         tfeventd_check tfeventd_launch tfeventd_private_socket
                                          tfeventd_protocol tfeventd_reading)
 # A wheel has no library.
 if(SKBUILD)

@@ -1,18 +1,18 @@
 #include "cli/checked_file.h"
 
+#include "check/event_check.h"
 #include "tfeventd/events.pb.h"
-#include "writer/check/event_check.h"
 
 namespace tfeventd::cli {
 namespace {
 
 // Why the record would stop one of TensorBoard's loaders, if it would.
 std::optional<std::string> problem_with(std::string_view payload, const reading::ListedFile& file) {
-  static writer::AudioTags audio_tags;
-  if (writer::is_plain_scalar(payload)) return std::nullopt;
+  static check::AudioTags audio_tags;
+  if (check::is_plain_scalar(payload)) return std::nullopt;
   const std::string_view path = file.path.native();
   const std::string_view run = path.substr(0, path.rfind('/') + 1);
-  return writer::EventCheck{audio_tags, run}.event(writer::Bytes(payload));
+  return check::EventCheck{audio_tags, run}.event(record::Bytes(payload));
 }
 
 }  // namespace

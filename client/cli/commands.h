@@ -87,7 +87,4 @@ void execute(const VerifyCommand& command, Report& report);
 void execute(const SendCommand& command, Report& report);
 void execute(const CompactCommand& command, Report& report);
 
-// `command` ends with a null pointer. Returns its exit status, or dies of the signal that it did.
-int run_as_parent(char** command, Report& report);
-
 }  // namespace tfeventd::cli

@@ -8,6 +8,7 @@
 
 #include "cli/commands.h"
 #include "cli/spikes.h"
+#include "launch/parent.h"
 
 namespace tfeventd::cli {
 namespace {
@@ -91,7 +92,10 @@ class CommandLine {
 
   int run(int argc, char** argv) {
     try {
-      if (char** command = command_to_run(argv)) return run_as_parent(command, report_);
+      if (char** command = command_to_run(argv)) {
+        return launch::run_as_parent(command, std::bind_front(&Report::warn, &report_),
+                                     std::bind_front(&Report::error, &report_));
+      }
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& failure) {
       return app_.exit(failure) == 0 ? 0 : kUsageStatus;

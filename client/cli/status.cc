@@ -7,10 +7,10 @@
 #include <thread>
 
 #include "cli/commands.h"
-#include "cli/daemon_status.h"
 #include "cli/output.h"
 #include "cli/status_view.h"
 #include "cli/terminal.h"
+#include "launch/daemon_status.h"
 #include "private_socket.h"
 #include "protocol/socket.h"
 
@@ -21,7 +21,7 @@ constexpr std::chrono::duration<double> kFirstInterval(0.2);  // Rates need two 
 
 pb::Status fetch_status(const std::string& path) {
   try {
-    return status_of_daemon(path);
+    return launch::status_of_daemon(path);
   } catch (const std::system_error& failure) {
     if (path == client::private_socket()) {
       throw std::runtime_error(

@@ -1,5 +1,4 @@
 add_subdirectory(src/summary)
-add_subdirectory(src/reading)
 
 # tfeventctl finds the private daemon in the same way.
 tfeventd_library(private_socket src/private_socket.cc)

@@ -1,7 +1,3 @@
-# tfeventctl checks files with this too.
-tfeventd_library(event_check check/event_check.cc check/schema.cc)
-target_link_libraries(tfeventd_event_check PRIVATE tfeventd_proto tfeventd_text)
-
 tfeventd_library(writer
   activity.cc
   append.cc
@@ -21,5 +17,5 @@ tfeventd_library(writer
   retry.cc
   streamed_record.cc
   succession.cc)
-target_link_libraries(tfeventd_writer PUBLIC tfeventd_event_check tfeventd_proto tfeventd_queue
+target_link_libraries(tfeventd_writer PUBLIC tfeventd_check tfeventd_proto tfeventd_queue
                                              tfeventd_store)

@@ -19,8 +19,8 @@ struct Event {
   std::string start;
   Bytes rest;
 
-  std::optional<std::string> problem(const EventCheck& check, Bytes bytes) const {
-    return start.empty() ? check.event(bytes) : check.summary(bytes);
+  std::optional<std::string> problem(const check::EventCheck& rules, Bytes bytes) const {
+    return start.empty() ? rules.event(bytes) : rules.summary(bytes);
   }
 };
 
@@ -64,7 +64,7 @@ std::string_view plain_scalar_in(std::string_view message, uint32_t handle) {
   ++at;
   const uint32_t length = take_short_varint(at);
   message.remove_prefix(static_cast<size_t>(at - start));
-  return length == message.size() && is_plain_scalar(message) ? message : std::string_view();
+  return length == message.size() && check::is_plain_scalar(message) ? message : std::string_view();
 }
 
 // Makes one batch.
@@ -145,12 +145,12 @@ class Batcher {
       throw past_limit("an event has " + text::bytes_in_words(size),
                        text::bytes_in_words(client_.max_event_bytes()), "max_event_bytes");
     }
-    const EventCheck check{client_.shared.audio_tags, run.lease ? run.lease->path() : run.spelling,
-                           replay_};
+    const check::EventCheck rules{client_.shared.audio_tags,
+                                  run.lease ? run.lease->path() : run.spelling, replay_};
     const bool in_memory = event.rest.in_memory();
     const std::string_view rest = in_memory ? event.rest.front() : "";
-    if (!event.start.empty() || !is_plain_scalar(rest)) {
-      if (const auto problem = event.problem(check, event.rest)) {
+    if (!event.start.empty() || !check::is_plain_scalar(rest)) {
+      if (const auto problem = event.problem(rules, event.rest)) {
         throw would_break(event.start.empty() ? "an event" : "a summary", *problem);
       }
     }
@@ -160,7 +160,7 @@ class Batcher {
     std::optional<store::Records> whole;
     if (!in_memory) {
       whole = streamed_record(event.start, event.rest,
-                              [=](Bytes bytes) { return !event.problem(check, bytes); });
+                              [=](Bytes bytes) { return !event.problem(rules, bytes); });
     } else if (is_first && event.start.empty()) {
       whole = frames_.frame_in_place(rest);
     }

@@ -1,12 +1,14 @@
 #pragma once
 
+#include "check/event_check.h"
 #include "queue/budget.h"
 #include "store/disk/metered_disk.h"
-#include "writer/check/event_check.h"
 #include "writer/outbox.h"
 #include "writer/succession.h"
 
 namespace tfeventd::writer {
+
+using record::Bytes;
 
 // What all clients share. For any thread.
 struct Shared {
@@ -19,7 +21,7 @@ struct Shared {
   // Half of queue_bytes. The store has a quarter, and the rest is for what any client may take
   // beyond the budget.
   queue::Budget budget{settings->queue_bytes / 2};
-  AudioTags audio_tags;
+  check::AudioTags audio_tags;
   Succession succession;
   RefusalCounts refusals{};
   store::Store store{disk, settings, open_event_files};  // Last, since it has the threads.

@@ -13,7 +13,7 @@ Request read_request(Bytes message) {
   using namespace protocol::request;
   Request request;
   while (message.size() > 0) {
-    const std::optional<Field> field = take_field(message);
+    const std::optional<Field> field = check::take_field(message);
     if (field && field->number > kWake) continue;
     if (!field || field->type != (field->number == kRun ? kVarint : kBytes)) {
       throw no_protobuf("Request");
@@ -33,7 +33,7 @@ std::array<Field, 7> read_fields(Bytes message, std::string_view name,
                                  std::initializer_list<WireType> types) {
   std::array<Field, 7> fields;
   while (message.size() > 0) {
-    const std::optional<Field> field = take_field(message);
+    const std::optional<Field> field = check::take_field(message);
     if (field && field->number > types.size()) continue;
     if (!field || field->type != std::data(types)[field->number - 1]) throw no_protobuf(name);
     fields.at(field->number) = *field;
@@ -48,7 +48,7 @@ void parse_into(google::protobuf::Message& message, const Bytes& body) {
   bool is_good = bytes.size() == body.size();
   Bytes rest(bytes);
   for (int fields = 1; is_good && rest.size() > 0; ++fields) {
-    is_good = take_field(rest) && fields <= kMostFields;
+    is_good = check::take_field(rest) && fields <= kMostFields;
   }
   // The descriptors take 0.3 MB, so only a mistake loads them.
   if (!is_good || !message.ParseFromString(bytes))

@@ -3,10 +3,15 @@
 
 #include <array>
 
-#include "writer/check/fields.h"
+#include "check/fields.h"
 #include "writer/refused.h"
 
 namespace tfeventd::writer {
+
+using check::Field;
+using check::WireType;
+using record::Bytes;
+using enum WireType;
 
 // The most of a request that is copied in order to read it.
 constexpr uint64_t kLargestSmallMessage = 256 << 10;

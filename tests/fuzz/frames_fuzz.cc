@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "check/event_check.h"
 #include "protocol/frame.h"
 #include "protocol/requests.h"
 #include "record/record_reader.h"
@@ -14,7 +15,6 @@
 #include "store/file_name.h"
 #include "target.h"
 #include "tfeventd/events.pb.h"
-#include "writer/check/event_check.h"
 
 namespace tfeventd::fuzz {
 namespace {
@@ -35,9 +35,9 @@ std::string preamble() {
 }
 
 bool check_event(std::string_view event) {
-  writer::AudioTags audio_tags;
-  const bool accepted = !writer::EventCheck{audio_tags}.event(writer::Bytes(event));
-  require(accepted || !writer::is_plain_scalar(event), "a plain scalar passes the whole check");
+  check::AudioTags audio_tags;
+  const bool accepted = !check::EventCheck{audio_tags}.event(record::Bytes(event));
+  require(accepted || !check::is_plain_scalar(event), "a plain scalar passes the whole check");
   require(!accepted || pb::Event().ParseFromArray(event.data(), static_cast<int>(event.size())),
           "an accepted event parses");
   return accepted;

@@ -5,13 +5,17 @@
 
 #include <random>
 
+#include "check/event_check.h"
 #include "queue/budget.h"
 #include "tfeventd/events.pb.h"
 #include "writer/activity.h"
-#include "writer/check/event_check.h"
 #include "writer/names.h"
 
 namespace tfeventd::writer {
+
+using check::AudioTags;
+using check::EventCheck;
+using check::is_plain_scalar;
 namespace {
 
 using namespace std::string_literals;

@@ -1,14 +1,14 @@
 // What a job leaves running that its events still need: private daemons and uploaders.
 #pragma once
 
-#include "cli/report.h"
+#include "launch/parent.h"
 
-namespace tfeventd::cli {
+namespace tfeventd::launch {
 
 // Makes this process the parent of the job's orphans, and marks the processes that the job starts.
 void adopt_leftovers();
 
 // Once the job has ended: returns when its events are stored, or nothing moves any more.
-void await_leftovers(bool was_killed, Report& report);
+void await_leftovers(bool was_killed, const Say& warn);
 
-}  // namespace tfeventd::cli
+}  // namespace tfeventd::launch

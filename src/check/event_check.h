@@ -5,10 +5,10 @@
 
 #include <unordered_set>
 
+#include "check/fields.h"
 #include "os/mutex.h"
-#include "writer/check/fields.h"
 
-namespace tfeventd::writer {
+namespace tfeventd::check {
 
 // The tags that each run has used for audio. TensorBoard goes by the first metadata of a tag, so a
 // later value is audio though it does not say so. For any thread.
@@ -39,4 +39,4 @@ struct EventCheck {
 // accepts too.
 bool is_plain_scalar(std::string_view event);
 
-}  // namespace tfeventd::writer
+}  // namespace tfeventd::check

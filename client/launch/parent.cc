@@ -1,6 +1,3 @@
-// `tfeventctl run`: stays as a command's parent, so that a container or a Slurm task does not end
-// before the command's events are stored.
-
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -9,13 +6,13 @@
 #include <csignal>
 #include <cstring>
 
-#include "cli/commands.h"
-#include "cli/run/leftovers.h"
-#include "cli/run/witness.h"
+#include "launch/leftovers.h"
+#include "launch/parent.h"
+#include "launch/witness.h"
 #include "os/error.h"
 #include "text/quote.h"
 
-namespace tfeventd::cli {
+namespace tfeventd::launch {
 namespace {
 
 // All but those with which a terminal stops its jobs.
@@ -26,7 +23,7 @@ sigset_t forwarded_signals() {
   return signals;
 }
 
-pid_t start(char** command, Report& report) {
+pid_t start(char** command, const Say& fail) {
   const sigset_t signals = forwarded_signals();
   sigset_t before;
   ::sigprocmask(SIG_BLOCK, &signals, &before);
@@ -44,7 +41,7 @@ pid_t start(char** command, Report& report) {
   ::sigprocmask(SIG_SETMASK, &before, nullptr);
   ::execvp(command[0], command);
   const int error = errno;
-  report.error("cannot run " + text::quote(command[0]) + ": " + std::strerror(error));
+  fail("cannot run " + text::quote(command[0]) + ": " + std::strerror(error));
   ::_exit(error == ENOENT ? 127 : 126);  // As a shell does.
 }
 
@@ -81,12 +78,12 @@ int die_of(int signal) {
 
 }  // namespace
 
-int run_as_parent(char** command, Report& report) {
+int run_as_parent(char** command, const Say& warn, const Say& fail) {
   adopt_leftovers();
-  const int status = await(start(command, report));
+  const int status = await(start(command, fail));
   // A shell passes a death by a signal on as such a status.
-  await_leftovers(WIFSIGNALED(status) || WEXITSTATUS(status) > 128, report);
+  await_leftovers(WIFSIGNALED(status) || WEXITSTATUS(status) > 128, warn);
   return WIFEXITED(status) ? WEXITSTATUS(status) : die_of(WTERMSIG(status));
 }
 
-}  // namespace tfeventd::cli
+}  // namespace tfeventd::launch

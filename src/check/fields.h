@@ -5,7 +5,7 @@
 
 #include "record/bytes.h"
 
-namespace tfeventd::writer {
+namespace tfeventd::check {
 
 using record::Bytes;
 
@@ -44,4 +44,4 @@ inline std::optional<Field> take_field(Bytes& message) {
   return value ? std::optional(Field{number, type, *value}) : std::nullopt;
 }
 
-}  // namespace tfeventd::writer
+}  // namespace tfeventd::check

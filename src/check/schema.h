@@ -3,9 +3,9 @@
 
 #include <vector>
 
-#include "writer/check/fields.h"
+#include "check/fields.h"
 
-namespace tfeventd::writer {
+namespace tfeventd::check {
 
 struct Schema {
   // For fields that a loader needs more of than that they parse.
@@ -42,4 +42,4 @@ struct Schemas {
 
 const Schemas& schemas();
 
-}  // namespace tfeventd::writer
+}  // namespace tfeventd::check

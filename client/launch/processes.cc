@@ -1,4 +1,4 @@
-#include "cli/run/processes.h"
+#include "launch/processes.h"
 
 #include <algorithm>
 #include <fstream>
@@ -6,7 +6,7 @@
 #include <map>
 #include <sstream>
 
-namespace tfeventd::cli {
+namespace tfeventd::launch {
 namespace {
 
 namespace fs = std::filesystem;
@@ -85,4 +85,4 @@ std::vector<Process> live_processes(const std::string& mark) {
   return found;
 }
 
-}  // namespace tfeventd::cli
+}  // namespace tfeventd::launch

@@ -1,4 +1,4 @@
-#include "cli/run/witness.h"
+#include "launch/witness.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -9,7 +9,7 @@
 #include <chrono>
 #include <tuple>
 
-namespace tfeventd::cli {
+namespace tfeventd::launch {
 namespace {
 
 using namespace std::chrono_literals;
@@ -50,4 +50,4 @@ bool Witness::has_seen(int signal) {
   return false;
 }
 
-}  // namespace tfeventd::cli
+}  // namespace tfeventd::launch

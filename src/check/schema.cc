@@ -1,4 +1,4 @@
-#include "writer/check/schema.h"
+#include "check/schema.h"
 
 #include <google/protobuf/descriptor.h>
 
@@ -7,7 +7,7 @@
 
 #include "tfeventd/events.pb.h"
 
-namespace tfeventd::writer {
+namespace tfeventd::check {
 namespace {
 
 using google::protobuf::Descriptor;
@@ -165,4 +165,4 @@ const Schemas& schemas() {
   return compiled.roots;
 }
 
-}  // namespace tfeventd::writer
+}  // namespace tfeventd::check

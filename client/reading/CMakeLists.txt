@@ -11,3 +11,4 @@ tfeventd_library(reading
   scalars.cc)
 target_link_libraries(tfeventd_reading PUBLIC tfeventd_record tfeventd_summary tfeventd_text
                                               Threads::Threads)
+target_include_directories(tfeventd_reading PUBLIC ${PROJECT_SOURCE_DIR}/client)

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace tfeventd::cli {
+namespace tfeventd::launch {
 
 struct Process {
   std::filesystem::path folder;  // In /proc, which may be an outer namespace's, with other ids.
@@ -24,4 +24,4 @@ struct Process {
 // Those that descend from this one, and those that have the entry `mark` in their environment.
 std::vector<Process> live_processes(const std::string& mark);
 
-}  // namespace tfeventd::cli
+}  // namespace tfeventd::launch

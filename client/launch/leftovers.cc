@@ -1,4 +1,4 @@
-#include "cli/run/leftovers.h"
+#include "launch/leftovers.h"
 
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -10,12 +10,12 @@
 #include <functional>
 #include <thread>
 
-#include "cli/daemon_status.h"
-#include "cli/run/processes.h"
+#include "launch/daemon_status.h"
+#include "launch/processes.h"
 #include "private_socket.h"
 #include "text/quote.h"
 
-namespace tfeventd::cli {
+namespace tfeventd::launch {
 namespace {
 
 using namespace std::chrono_literals;
@@ -46,7 +46,7 @@ void reap() {
 }
 
 // A long wait is explained, and from then on SIGINT ends it.
-void end_all(std::vector<Process> processes, int signal, Report& report) {
+void end_all(std::vector<Process> processes, int signal, const Say& warn) {
   constexpr auto kSilence = 10s;
   std::erase_if(processes, [&](const Process& process) { return ::kill(process.id, signal) != 0; });
   sigset_t interrupt;
@@ -56,8 +56,8 @@ void end_all(std::vector<Process> processes, int signal, Report& report) {
     std::erase_if(processes, std::not_fn(&Process::is_alive));
     if (processes.empty()) return reap();
     if (Clock::now() - began > kSilence && ::sigismember(&interrupt, SIGINT) == 0) {
-      report.warn("waiting for " + text::quote(processes[0].name) +
-                  " to store the job's last events; Ctrl-C ends the wait");
+      warn("waiting for " + text::quote(processes[0].name) +
+           " to store the job's last events; Ctrl-C ends the wait");
       ::sigaddset(&interrupt, SIGINT);
     }
     const timespec time{0, std::chrono::nanoseconds(pause).count()};
@@ -67,7 +67,7 @@ void end_all(std::vector<Process> processes, int signal, Report& report) {
 
 // SIGTERM has them finish their work, and they give up by themselves if it makes no progress. What
 // they say of that would be lost with a container's files.
-void finish(std::string_view name, Report& report) {
+void finish(std::string_view name, const Say& warn) {
   std::vector<Process> processes = processes_called(name);
   std::vector<std::ifstream> logs;
   logs.reserve(processes.size());
@@ -76,14 +76,14 @@ void finish(std::string_view name, Report& report) {
         name == kDaemon ? each.value_of("--socket") + ".log" : each.value_of(kUploader) + "/log",
         std::ios::ate);
   }
-  end_all(std::move(processes), SIGTERM, report);
+  end_all(std::move(processes), SIGTERM, warn);
   for (std::ifstream& log : logs) {
-    for (std::string line; std::getline(log, line);) report.warn(std::string(name) + ": " + line);
+    for (std::string line; std::getline(log, line);) warn(std::string(name) + ": " + line);
   }
 }
 
 // Waits until a daemon has finished with the processes that have ended.
-void await_ended_clients(const std::string& socket, Report& report) {
+void await_ended_clients(const std::string& socket, const Say& warn) {
   constexpr auto kPatience = 30s;
   const auto has_ended = [](const pb::Status::Client& client) {
     const auto pid = static_cast<pid_t>(client.pid());
@@ -101,8 +101,8 @@ void await_ended_clients(const std::string& socket, Report& report) {
     if (std::ranges::none_of(status.clients(), has_ended)) return;
     if (std::exchange(events, status.events()) != status.events()) moved_at = Clock::now();
     if (Clock::now() - moved_at > kPatience) {
-      report.warn("the job's last events are still unwritten after 30 s without progress: see " +
-                  socket + ".log");
+      warn("the job's last events are still unwritten after 30 s without progress: see " + socket +
+           ".log");
       return;
     }
   }
@@ -119,13 +119,13 @@ void adopt_leftovers() {
   ::setenv(kMark, (step.empty() || ::getpid() == 1 ? own : step).c_str(), 1);
 }
 
-void await_leftovers(bool was_killed, Report& report) {
+void await_leftovers(bool was_killed, const Say& warn) {
   // The end of a namespace's first process is the end of all. So is, a moment later, that of a job
   // that was killed. Workers that outlive it must not log on until then, with no daemon left.
   const bool is_first = ::getpid() == 1;
   if (is_first || was_killed) {
     end_all(jobs_processes([](const Process& each) { return each.is_descendant && logs(each); }),
-            SIGKILL, report);
+            SIGKILL, warn);
   }
   // Other tasks must keep their daemon, and Slurm must hear at once that this one has failed.
   const bool others_log = !is_first && !jobs_processes(logs).empty();
@@ -136,10 +136,10 @@ void await_leftovers(bool was_killed, Report& report) {
     sockets.erase(socket);
     if (others_log) sockets.insert(socket);
   }
-  for (const std::string& socket : sockets) await_ended_clients(socket, report);
+  for (const std::string& socket : sockets) await_ended_clients(socket, warn);
   if (others_log) return;
-  finish(kDaemon, report);
-  finish(kUploader, report);
+  finish(kDaemon, warn);
+  finish(kUploader, warn);
 }
 
-}  // namespace tfeventd::cli
+}  // namespace tfeventd::launch

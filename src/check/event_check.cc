@@ -1,13 +1,13 @@
-#include "writer/check/event_check.h"
+#include "check/event_check.h"
 
 #include <cmath>
 #include <cstring>
 
+#include "check/schema.h"
 #include "text/quote.h"
 #include "text/utf8.h"
-#include "writer/check/schema.h"
 
-namespace tfeventd::writer {
+namespace tfeventd::check {
 namespace {
 
 using Rule = Schema::Rule;
@@ -209,4 +209,4 @@ bool is_plain_scalar(std::string_view event) {
   return (seen & 0x8080808080808080) == 0;
 }
 
-}  // namespace tfeventd::writer
+}  // namespace tfeventd::check

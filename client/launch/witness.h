@@ -4,7 +4,7 @@
 
 #include "os/fd.h"
 
-namespace tfeventd::cli {
+namespace tfeventd::launch {
 
 // A terminal, `timeout` and Slurm signal a whole group of processes. Such a signal has reached the
 // job already, and a second one could cut its clean-up short. So an idle child stands by, and tells
@@ -21,4 +21,4 @@ class Witness {
   os::Fd reports_;
 };
 
-}  // namespace tfeventd::cli
+}  // namespace tfeventd::launch

@@ -1,4 +1,4 @@
-#include "cli/daemon_status.h"
+#include "launch/daemon_status.h"
 
 #include <unistd.h>
 
@@ -9,7 +9,7 @@
 #include "protocol/socket.h"
 #include "text/quote.h"
 
-namespace tfeventd::cli {
+namespace tfeventd::launch {
 namespace {
 
 pb::Reply ask(const os::Fd& socket, const pb::Request& request, pb::Reply::KindCase answer) {
@@ -50,4 +50,4 @@ pb::Status status_of_daemon(const std::string& socket_path) {
   }
 }
 
-}  // namespace tfeventd::cli
+}  // namespace tfeventd::launch

@@ -1,0 +1,22 @@
+// Our own fields in the SourceMetadata of a version record, which TensorBoard's loaders skip. This
+// is a stored format.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace tfeventd::record::version {
+
+inline constexpr uint32_t kSourceMetadata = 10;  // Of the Event.
+inline constexpr uint32_t kWriter = 1;
+inline constexpr std::string_view kOurWriter = "tfeventd";
+
+// Bytes, in a file's first record: the file begins no job, and goes on with the last one of the
+// file that has this name. If the folder has no such file, it goes on with the file before it.
+inline constexpr uint32_t kContinues = 1000;
+
+// Bytes: the run is a sub-run of add_scalars, and this leads from its folder to its parent's, as
+// ".." or "../.." does.
+inline constexpr uint32_t kParent = 1001;
+
+}  // namespace tfeventd::record::version
