@@ -31,7 +31,6 @@ add_executable(
   export/points.cc
   export/runs.cc
   import.cc
-  log_directory.cc
   ls.cc
   main.cc
   output.cc

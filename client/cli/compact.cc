@@ -9,8 +9,8 @@
 #include "cli/checked_file.h"
 #include "cli/commands.h"
 #include "cli/damage.h"
-#include "cli/log_directory.h"
 #include "cli/output.h"
+#include "cli/source.h"
 #include "cli/tag_filter.h"
 #include "cli/versions.h"
 #include "os/fd.h"
@@ -146,7 +146,8 @@ uint64_t bytes_to_read(const std::vector<Folder>& folders, const CompactCommand&
 }  // namespace
 
 void execute(const CompactCommand& command, Report& report) {
-  const std::vector<Folder> folders = list_log_directory(command.source, report);
+  const std::vector<Folder> folders =
+      list_log_directory(command.source, report, {.lists_everything = true});
   if (!fs::is_directory(command.source)) {
     throw std::runtime_error(text::quote(command.source) +
                              " is a file: give the run's folder or the log directory");
@@ -159,7 +160,7 @@ void execute(const CompactCommand& command, Report& report) {
     const fs::path root = destination.has_filename() ? destination : destination.parent_path();
     fs::create_directories(root.parent_path());
     for (const Folder& folder : folders) {
-      compaction.copy(folder, nested_run(root.native(), folder.name));
+      compaction.copy(folder, reading::nested_run(root.native(), folder.name));
     }
     // The user may delete the source next.
     const os::Fd fd(::open(root.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));

@@ -1,5 +1,7 @@
 #include "cli/damage.h"
 
+#include "text/quote.h"
+
 namespace tfeventd::cli {
 namespace {
 
@@ -31,6 +33,17 @@ void tell(const Damage& damage, OnDamage on_damage, Report& report) {
   }
 }
 
+void tell(const reading::Skipped& skipped, Report& report) {
+  using enum reading::Skipped::Kind;
+  const std::string path = text::quote(skipped.path.native());
+  if (skipped.kind == kUnreadable) {
+    return report.error("cannot read " + path + ": " + skipped.cause.message());
+  }
+  report.warn("skipped " + path +
+              (skipped.kind == kLoop ? ", a link to a folder above it"
+                                     : ", which is not a file, a folder or a link to one"));
+}
+
 }  // namespace
 
 reading::Listener listener_for(Report& report, OnDamage on_damage) {
@@ -38,7 +51,8 @@ reading::Listener listener_for(Report& report, OnDamage on_damage) {
   if (on_damage == OnDamage::kIgnore) return {.advance = advance};
   return {.damage = [&report, on_damage](const Damage& damage) { tell(damage, on_damage, report); },
           .warn = [&report](const std::string& message) { report.warn(message); },
-          .advance = advance};
+          .advance = advance,
+          .skipped = [&report](const reading::Skipped& skipped) { tell(skipped, report); }};
 }
 
 }  // namespace tfeventd::cli

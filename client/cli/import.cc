@@ -5,9 +5,9 @@
 #include "cli/checked_file.h"
 #include "cli/commands.h"
 #include "cli/damage.h"
-#include "cli/log_directory.h"
 #include "cli/open_run.h"
 #include "cli/output.h"
+#include "cli/source.h"
 #include "cli/versions.h"
 #include "tfeventd/events.pb.h"
 
@@ -40,7 +40,7 @@ std::vector<Folder> list_runs(const std::vector<std::string>& paths, Report& rep
   std::map<std::string, size_t> index_of;
   uint64_t side_files = 0;
   for (const std::string& path : paths) {
-    for (Folder& folder : list_log_directory(path, report)) {
+    for (Folder& folder : list_log_directory(path, report, {.lists_everything = true})) {
       side_files += folder.side_files.size();
       if (folder.event_files.empty()) continue;
       const auto [known, added] = index_of.emplace(folder.name, runs.size());

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "cli/commands.h"
-#include "cli/log_directory.h"
+#include "reading/log_directory.h"
 #include "text/quote.h"
 
 namespace tfeventd::cli {
@@ -20,7 +20,7 @@ inline Writer open_run(const Destination& destination, std::string_view below,
                   .when_full = WhenFull::kBlock,
                   .on_warning = [&report](std::string_view w) { report.warn(w); }};
   if (!destination.directory)
-    return Writer::for_run(nested_run(destination.run, below), std::move(options));
+    return Writer::for_run(reading::nested_run(destination.run, below), std::move(options));
   if (below == ".") return Writer::for_directory(*destination.directory, std::move(options));
   const std::filesystem::path name(below);
   if (name.is_absolute() || std::count(name.begin(), name.end(), "..") > 0 ||

@@ -1,6 +1,28 @@
 #include "cli/source.h"
 
+#include <algorithm>
+
+#include "record/event_file_name.h"
+#include "text/quote.h"
+
 namespace tfeventd::cli {
+
+std::vector<Folder> list_log_directory(const std::filesystem::path& path, Report& report,
+                                       const reading::Extent& extent) {
+  // TensorBoard makes a run of a folder that has only its profiler's marker.
+  const auto shows_in_tensorboard = [](const Folder& folder) {
+    return !folder.event_files.empty() ||
+           std::ranges::any_of(folder.side_files, [](const ListedFile& file) {
+             return record::is_event_file_name(file.path.filename().native());
+           });
+  };
+  std::vector<Folder> folders = reading::list_folders(path, listener_for(report), extent);
+  if (std::ranges::none_of(folders, shows_in_tensorboard)) {
+    throw std::runtime_error("no event files under " + text::quote(path.native()) +
+                             ": their names contain \"tfevents\"");
+  }
+  return folders;
+}
 
 Source::Source(const Selection& selection, Report& report)
     : listener(listener_for(report)),
@@ -18,6 +40,12 @@ reading::Choice choice_of(const Selection& selection) {
 void warn_of_typos(const reading::Choice& choice, const reading::Listener& listener) {
   choice.runs.warn_of_unused("no run matches --run ", listener);
   choice.tags.warn_of_unused("no tag matches --tag ", listener);
+}
+
+uint64_t event_bytes(const std::vector<Folder>& folders) {
+  uint64_t bytes = 0;
+  for (const Folder& folder : folders) bytes += folder.event_bytes();
+  return bytes;
 }
 
 uint64_t event_bytes(const std::vector<const Folder*>& runs) {

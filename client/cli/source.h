@@ -4,10 +4,17 @@
 
 #include "cli/commands.h"
 #include "cli/damage.h"
-#include "cli/log_directory.h"
+#include "reading/log_directory.h"
 #include "reading/patterns.h"
 
 namespace tfeventd::cli {
+
+using reading::Folder;
+using reading::ListedFile;
+
+// Throws if `path` holds no event file.
+std::vector<Folder> list_log_directory(const std::filesystem::path& path, Report& report,
+                                       const reading::Extent& extent = {});
 
 // What a command that gives results reads: the runs under a path, narrowed by --run and --tag.
 struct Source {
@@ -24,6 +31,7 @@ reading::Choice choice_of(const Selection& selection);
 // Of the patterns that have matched nothing.
 void warn_of_typos(const reading::Choice& choice, const reading::Listener& listener);
 
+uint64_t event_bytes(const std::vector<Folder>& folders);
 uint64_t event_bytes(const std::vector<const Folder*>& runs);
 
 }  // namespace tfeventd::cli

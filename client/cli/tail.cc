@@ -91,7 +91,7 @@ std::string with_headings(Rows rows, bool terminal) {
     std::error_code gone;  // Only at the start is a missing path a mistake.
     const bool exists = is_first || std::filesystem::exists(selection.path, gone);
     const std::vector<Folder> folders =
-        exists ? list_folders(selection.path, report) : std::vector<Folder>();
+        exists ? reading::list_folders(selection.path, listener) : std::vector<Folder>();
     const auto listing_time = std::chrono::steady_clock::now() - began;
     tail.update(folders);
     const Rows rows = tail.rows(terminal);

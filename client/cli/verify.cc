@@ -1,8 +1,8 @@
 #include "cli/checked_file.h"
 #include "cli/commands.h"
 #include "cli/damage.h"
-#include "cli/log_directory.h"
 #include "cli/output.h"
+#include "cli/source.h"
 #include "tfeventd/events.pb.h"
 
 namespace tfeventd::cli {

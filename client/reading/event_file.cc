@@ -1,5 +1,7 @@
 #include "reading/event_file.h"
 
+#include <tfeventd/error.h>
+
 #include <algorithm>
 
 #include "text/quote.h"
@@ -86,6 +88,16 @@ size_t EventFile::peek(uint64_t offset, std::span<char> into) const {
 void EventFile::cannot_read() const {
   const int error = errno;
   os::fail(("cannot read " + file_.path.native()).c_str(), error);
+}
+
+std::optional<std::string> first_record(const ListedFile& file) {
+  constexpr uint64_t kMostBytes = 1024;
+  if (!file.bytes) return std::nullopt;  // A pipe can be read only once.
+  const ListedFile head{file.path, std::min(*file.bytes, kMostBytes)};
+  const Listener silent;
+  EventFile records(head, silent);
+  const std::optional<std::string_view> record = records.next_record();
+  return record && records.offset() == 0 ? std::optional(std::string(*record)) : std::nullopt;
 }
 
 }  // namespace tfeventd::reading

@@ -26,6 +26,9 @@ class EventFile {
   void reject(Damage::Kind kind, std::string_view cause) const;
   void reject_as_too_large() const { reject(Damage::Kind::kTooLarge, record::kNoMemoryForRecord); }
 
+  // Where the latest record starts.
+  uint64_t offset() const { return offset_; }
+
   // Where to go on once the file has grown: after all that was read, but before a torn tail.
   uint64_t done() const { return done_; }
 
@@ -44,5 +47,9 @@ class EventFile {
   uint64_t size_ = 0;
   uint64_t done_;
 };
+
+// Nothing unless the file starts with a small whole record, as a version record is. It reads little
+// and reports nothing.
+std::optional<std::string> first_record(const ListedFile& file);
 
 }  // namespace tfeventd::reading

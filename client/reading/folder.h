@@ -1,7 +1,5 @@
 #pragma once
 
-#include <tfeventd/error.h>
-
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -19,8 +17,9 @@ struct ListedFile {
 struct Folder {
   std::filesystem::path path;
   std::string name;                     // Relative to the log directory, which itself is ".".
-  std::vector<ListedFile> event_files;  // In the order in which TensorBoard reads them.
+  std::vector<ListedFile> event_files;  // In the order of their names.
   std::vector<ListedFile> side_files;
+  std::vector<std::string> links;  // The names of links to it, which are not listed themselves.
 
   uint64_t event_bytes() const {
     uint64_t bytes = 0;
@@ -28,15 +27,5 @@ struct Folder {
     return bytes;
   }
 };
-
-// TensorBoard's profiler leaves a marker with an event file's name, which is a side file.
-bool holds_events(const std::filesystem::path& file);
-
-// The run that has only this file.
-Folder run_of_file(const std::filesystem::path& path);
-
-// The event files of one run's folder, or one file. Throws Error unless there are some, and all can
-// be opened.
-TFEVENTD_API Folder list_run(const std::filesystem::path& path);
 
 }  // namespace tfeventd::reading

@@ -26,15 +26,30 @@ struct Damage {
   std::string_view cause;
 };
 
+// What the walk of a log directory had to leave out.
+struct Skipped {
+  enum class Kind {
+    kUnreadable,
+    kLoop,    // A link to a folder above it.
+    kNoFile,  // A pipe, a socket, a broken link.
+  };
+
+  Kind kind;
+  std::filesystem::path path;
+  std::string folder;  // The name of the folder that it is, or is in.
+  std::error_code cause;
+};
+
 // Whom a reader tells what is not its result; each may be empty. Where several runs are read at
 // once, they are called on any thread.
 struct Listener {
   std::function<void(const Damage&)> damage;
   std::function<void(const std::string&)> warn;
   std::function<void(uint64_t bytes)> advance;
+  std::function<void(const Skipped&)> skipped;
 };
 
 // For the libraries, to which damage is a warning. A file that cannot be read throws Error.
-TFEVENTD_API Listener warning_listener(const std::function<void(const std::string&)>& warn);
+Listener warning_listener(const std::function<void(const std::string&)>& warn);
 
 }  // namespace tfeventd::reading

@@ -24,6 +24,12 @@ bool Patterns::match(const std::string& name) const {
   return found;
 }
 
+bool Patterns::match(const Folder& run) const {
+  bool found = match(run.name);
+  for (const std::string& link : run.links) found = match(link) || found;
+  return found;
+}
+
 void Patterns::warn_of_unused(const std::string& preface, const Listener& listener) const {
   for (const Pattern& pattern : patterns_) {
     if (!pattern.used) listener.warn(preface + text::quote(pattern.text));
@@ -33,7 +39,7 @@ void Patterns::warn_of_unused(const std::string& preface, const Listener& listen
 std::vector<const Folder*> chosen_runs(const std::vector<Folder>& folders, const Patterns& runs) {
   std::vector<const Folder*> chosen;
   for (const Folder& folder : folders) {
-    if (!folder.event_files.empty() && runs.match(folder.name)) chosen.push_back(&folder);
+    if (!folder.event_files.empty() && runs.match(folder)) chosen.push_back(&folder);
   }
   return chosen;
 }

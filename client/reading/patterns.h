@@ -11,13 +11,14 @@
 namespace tfeventd::reading {
 
 // Chooses runs or tags by shell patterns, in which `*` also matches `/`. For any thread.
-class TFEVENTD_API Patterns {
+class Patterns {
  public:
   // Without a list, it chooses all names.
   explicit Patterns(const std::optional<std::vector<std::string>>& patterns = {});
 
   bool chooses_all() const { return chooses_all_; }
   bool match(const std::string& name) const;
+  bool match(const Folder& run) const;  // By its own name, or that of a link to it.
 
   // Warns, as in `no tag matches --drop "x"`, of each pattern that has matched nothing so far.
   void warn_of_unused(const std::string& preface, const Listener& listener) const;
@@ -41,7 +42,6 @@ struct Choice {
 };
 
 // The folders that are chosen runs.
-TFEVENTD_API std::vector<const Folder*> chosen_runs(const std::vector<Folder>& folders,
-                                                    const Patterns& runs);
+std::vector<const Folder*> chosen_runs(const std::vector<Folder>& folders, const Patterns& runs);
 
 }  // namespace tfeventd::reading

@@ -121,7 +121,7 @@ void RunReader::take_event(std::string_view bytes) {
 void RunReader::take_event_without_values() {
   namespace session = schema::session_log;
   if (!last_time_ && event_.wall_time != 0) last_time_ = event_.wall_time;
-  if (event_.is_version) resumes_.begin_job();
+  if (event_.is_version()) resumes_.begin_job();
   const Message log(event_.session_log);
   const int64_t status = log.integer(session::kStatus);
   if (status == session::kStart && is_first_pass_) resumes_.purge(place_, event_.step);

@@ -24,7 +24,7 @@ struct RunTable {
 
 // A folder that only holds a part of a run's results is in that run's row. `folders` has parents
 // before their children.
-TFEVENTD_API RunTable read_run_table(const std::vector<Folder>& folders, const Choice& choice,
-                                     bool min_max, const Listener& listener);
+RunTable read_run_table(const std::vector<Folder>& folders, const Choice& choice, bool min_max,
+                        const Listener& listener);
 
 }  // namespace tfeventd::reading

@@ -19,8 +19,7 @@ struct Curve {
 
 // For each run, its chosen scalar tags in order of first appearance, without the points that a
 // resumed job abandoned.
-TFEVENTD_API std::vector<std::vector<Curve>> read_scalars(std::span<const Folder* const> runs,
-                                                          const Patterns& tags,
-                                                          const Listener& listener);
+std::vector<std::vector<Curve>> read_scalars(std::span<const Folder* const> runs,
+                                             const Patterns& tags, const Listener& listener);
 
 }  // namespace tfeventd::reading

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <random>
 
+#include "reading/log_directory.h"
 #include "record/death_mark.h"
 #include "record/record.h"
 #include "summary/message.h"

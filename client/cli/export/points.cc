@@ -36,7 +36,7 @@ class RunPrinter {
              const std::string& into, Output& out)
       : reader_(run, source.choice.tags, source.listener),
         format_(format),
-        files_(nested_run(into, run.name)),
+        files_(reading::nested_run(into, run.name)),
         out_(out) {}
 
   void print_all(Kind kind, void (RunPrinter::*print)(const Reading&)) {

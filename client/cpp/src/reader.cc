@@ -5,6 +5,7 @@
 #include <map>
 #include <unordered_set>
 
+#include "reading/log_directory.h"
 #include "reading/run_reader.h"
 #include "reading/scalars.h"
 #include "summary/message.h"

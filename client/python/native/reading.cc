@@ -3,8 +3,12 @@
 #include "bindings.h"
 #include "gil.h"
 #include "os/mutex.h"
+#include "reading/log_directory.h"
 #include "reading/run_table.h"
 #include "reading/scalars.h"
+#include "reading/version.h"
+#include "record/event_file_name.h"
+#include "text/quote.h"
 
 namespace tfeventd::python {
 namespace {
@@ -12,11 +16,17 @@ namespace {
 using reading::Folder;
 using PatternList = std::optional<std::vector<nb::bytes>>;
 
-// One call's patterns, and the warnings that the reader's threads leave for it.
+// One call's runs and patterns, and the warnings that the reader's threads leave for it.
 class Request {
  public:
-  Request(const PatternList& runs, const PatternList& tags)
-      : choice{patterns_of(runs), patterns_of(tags)} {}
+  Request(const nb::bytes& path, const PatternList& runs, const PatternList& tags)
+      : choice{patterns_of(runs), patterns_of(tags)} {
+    const std::filesystem::path top = view_of(path);
+    const ReleasedGil released;
+    folders = reading::list_folders(top, {.skipped = std::bind_front(&Request::tell, this)});
+    if (folders.empty()) listener.warn("there is no event file under " + as_in_python(top));
+    std::erase_if(folders, std::bind_front(&Request::is_unreadable, this));
+  }
 
   nb::list finish() {
     choice.runs.warn_of_unused("no run matches ", listener);
@@ -32,6 +42,7 @@ class Request {
     const os::Lock lock(mutex_);
     warnings_.push_back(message);
   });
+  std::vector<Folder> folders;
 
  private:
   static reading::Patterns patterns_of(const PatternList& given) {
@@ -41,15 +52,53 @@ class Request {
     return reading::Patterns(patterns);
   }
 
+  static std::string as_in_python(const std::string& name) {
+    return '\'' + text::printable(name) + '\'';
+  }
+
+  void tell(const reading::Skipped& skipped) const {
+    using enum reading::Skipped::Kind;
+    const std::string cause = " is left out: " + skipped.cause.message();
+    if (skipped.kind == kUnreadable) listener.warn(as_in_python(skipped.path) + cause);
+    if (skipped.kind == kNoFile && record::is_event_file_name(skipped.path.filename().native())) {
+      listener.warn("the file " + as_in_python(skipped.path.filename()) + " of the run " +
+                    as_in_python(skipped.folder) + cause);
+    }
+  }
+
+  bool is_unreadable(const Folder& run) const {
+    try {
+      reading::check_access(run);
+      return false;
+    } catch (const Error& error) {
+      if (run.name == ".") throw;
+      listener.warn("the run " + as_in_python(run.name) + " is left out: " + error.what());
+      return true;
+    }
+  }
+
   os::Mutex mutex_;
   std::vector<std::string> warnings_ GUARDED_BY(mutex_);
 };
 
-void list_run(Folder* self, const nb::bytes& name, const nb::bytes& path) {
-  const std::string_view where = view_of(path);
-  const std::string_view called = view_of(name);
-  const ReleasedGil released;
-  (new (self) Folder(reading::list_run(where)))->name = called;
+nb::bytes as_bytes(const std::string& run) {
+  return nb::bytes(run.data(), run.size());
+}
+
+nb::list sub_runs_below(const nb::bytes& path) {
+  const std::filesystem::path top = view_of(path);
+  std::vector<std::pair<std::string, bool>> runs;
+  if (std::error_code unknown; std::filesystem::is_directory(top, unknown)) {
+    const ReleasedGil released;
+    for (const Folder& run : reading::list_folders(top, {}, {.follows_links = false})) {
+      if (run.name == "." || run.event_files.empty()) continue;
+      runs.emplace_back(run.name, reading::parent_of(run) == ".");
+    }
+  }
+  nb::list found;
+  for (const auto& [name, is_sub_run] : runs)
+    found.append(nb::make_tuple(as_bytes(name), is_sub_run));
+  return found;
 }
 
 template <class T>
@@ -60,7 +109,7 @@ nb::bytes bytes_of(const std::vector<T>& items) {
 // In pieces, each of which frees as much as it adds.
 void hand_over(const Folder& run, reading::Curve& curve, nb::handle add) {
   constexpr size_t kPiecePoints = 4096;
-  const nb::bytes name(run.name.data(), run.name.size());
+  const nb::bytes name = as_bytes(run.name);
   const nb::object tag = to_str(curve.tag);
   while (!curve.points.empty()) {
     const size_t size = std::min(curve.points.size(), kPiecePoints);
@@ -78,11 +127,12 @@ void hand_over(const Folder& run, reading::Curve& curve, nb::handle add) {
 
 // A few runs at a time: enough for the threads, and few enough for their memory to be used again.
 // The next are read while Python takes these.
-nb::list read_scalars(const std::vector<Folder>& folders, const PatternList& runs,
-                      const PatternList& tags, nb::handle add) {
+nb::list read_scalars(const nb::bytes& path, const PatternList& runs, const PatternList& tags,
+                      nb::handle add) {
   constexpr uint64_t kBytesAtOnce = 16 << 20;
-  Request request(runs, tags);
-  const std::vector<const Folder*> chosen = reading::chosen_runs(folders, request.choice.runs);
+  Request request(path, runs, tags);
+  const std::vector<const Folder*> chosen =
+      reading::chosen_runs(request.folders, request.choice.runs);
   std::span rest(chosen);
   const auto read_more = [&] {
     size_t count = 0;
@@ -115,16 +165,16 @@ nb::object to_python(const HParamValue& cell) {
   return nb::float_(std::get<double>(cell.held));
 }
 
-nb::tuple read_runs(const std::vector<Folder>& folders, const PatternList& runs,
-                    const PatternList& tags, bool min_max) {
-  Request request(runs, tags);
+nb::tuple read_runs(const nb::bytes& path, const PatternList& runs, const PatternList& tags,
+                    bool min_max) {
+  Request request(path, runs, tags);
   reading::RunTable table;
   {
     const ReleasedGil released;
-    table = reading::read_run_table(folders, request.choice, min_max, request.listener);
+    table = reading::read_run_table(request.folders, request.choice, min_max, request.listener);
   }
   nb::list names;
-  for (const auto& row : table.rows) names.append(nb::bytes(row.run.data(), row.run.size()));
+  for (const auto& row : table.rows) names.append(as_bytes(row.run));
   nb::dict columns;
   for (size_t column = 0; column < table.columns.size(); ++column) {
     nb::list cells;
@@ -142,7 +192,7 @@ nb::tuple read_runs(const std::vector<Folder>& folders, const PatternList& runs,
 void bind_reading(nb::module_& module) {
   const auto given = nb::arg();
   const auto or_none = nb::arg().none();
-  nb::class_<Folder>(module, "Folder").def("__init__", list_run);
+  module.def("sub_runs_below", sub_runs_below);
   module.def("read_scalars", read_scalars, given, or_none, or_none, given);
   module.def("read_runs", read_runs, given, or_none, or_none, given);
 }

@@ -162,16 +162,12 @@ def whole_records(file: int, start: int, size: int, enough: int, /) -> tuple[int
 
 def print_warnings_from_now_on() -> None: ...
 def is_event_file_name(name: bytes, /) -> bool: ...
-
-class Folder:
-    """One run's event files, as they are now."""
-
-    def __init__(self, name: bytes, path: bytes, /) -> None: ...
+def sub_runs_below(top: bytes, /) -> list[tuple[bytes, bool]]: ...
 
 Patterns: TypeAlias = list[bytes] | None
 
 def read_scalars(
-    folders: list[Folder],
+    path: bytes,
     runs: Patterns,
     tags: Patterns,
     add: Callable[[bytes, str, bytes, bytes, bytes], None],
@@ -183,6 +179,6 @@ def read_scalars(
     """
 
 def read_runs(
-    folders: list[Folder], runs: Patterns, tags: Patterns, min_max: bool, /
+    path: bytes, runs: Patterns, tags: Patterns, min_max: bool, /
 ) -> tuple[list[bytes], dict[str, list[Setting | None]], list[str]]:
     """The runs, the other columns, and the warnings."""

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator
 
 from . import _native
 from ._errors import Error, describe, warn
-from ._location import is_event_file_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,7 +44,7 @@ def read(
             column.frombytes(piece)
 
     chosen = _patterns("runs", runs), _patterns("tags", tags)
-    _warn_of(_native.read_scalars(_folders(path), *chosen, add))
+    _warn_of(_native.read_scalars(_existing(path), *chosen, add))
     for name, column in numbers.items():
         table[name] = column if len(column) > _MOST_IN_LISTS else column.tolist()
     return table
@@ -65,26 +64,25 @@ def read_runs(
     arguments are those of `read`.
     """
     chosen = _patterns("runs", runs), _patterns("tags", tags)
-    names, columns, warnings = _native.read_runs(_folders(path), *chosen, bool(min_max))
+    names, columns, warnings = _native.read_runs(_existing(path), *chosen, bool(min_max))
     _warn_of(warnings)
     return {"run": [os.fsdecode(name) for name in names], **columns}
 
 
+def sub_runs_below(top: str) -> list[tuple[str, bool]]:
+    """Each run below a folder: its name, and whether it names that folder as its parent."""
+    return [(os.fsdecode(name), named) for name, named in _native.sub_runs_below(os.fsencode(top))]
+
+
 def scalar_tags_below(top: str) -> Iterator[tuple[str, set[str]]]:
     """Each run below a folder that can be read and has scalars: its name, and their tags."""
-    for folder, _, files in os.walk(top):
-        if folder != top and any(map(is_event_file_name, files)):
-            tags: set[str] = set()
-            with contextlib.suppress(Error, ValueError):
-                tags = _scalar_tags(_native.Folder(b".", os.fsencode(folder)))
-            if tags:
-                yield os.path.relpath(folder, top), tags
-
-
-def _scalar_tags(run: _native.Folder) -> set[str]:
-    tags: set[str] = set()
-    _native.read_scalars([run], None, None, lambda _run, tag, *_columns: tags.add(tag))
-    return tags
+    for name, _ in sub_runs_below(top):
+        tags: set[str] = set()
+        with contextlib.suppress(Error, ValueError):
+            path = os.fsencode(os.path.join(top, name))
+            _native.read_scalars(path, [b"."], None, lambda _, tag, *__, to=tags: to.add(tag))
+        if tags:
+            yield name, tags
 
 
 def _patterns(argument: str, given: object) -> list[bytes] | None:
@@ -105,43 +103,10 @@ def _warn_of(messages: list[str]) -> None:
         warn(message)
 
 
-def _folders(path: str | os.PathLike[str]) -> list[_native.Folder]:
-    folders = []
-    for run, source in _runs(os.fspath(path)):
-        try:
-            folders.append(_native.Folder(os.fsencode(run), os.fsencode(source)))
-        except (Error, ValueError) as error:
-            if run == ".":
-                raise
-            warn(f"the run {run!r} is left out: {error}")
-    return folders
-
-
-def _runs(path: str) -> list[tuple[str, str]]:
-    if "://" in path and not os.path.exists(path):
+def _existing(path: str | os.PathLike[str]) -> bytes:
+    if "://" in os.fspath(path) and not os.path.exists(path):
         raise FileNotFoundError(
             f"{path!r} is a URL: copy its files to a folder, or mount it, and give that"
         )
     os.stat(path)  # For its error, which names the path.
-    if not os.path.isdir(path):
-        return [(".", path)]
-    runs = []
-    visited = set()
-    # Links come last, so that a run keeps its own name beside a link such as `latest`.
-    tops = [path]
-    for top in tops:
-        for folder, subfolders, files in os.walk(top, onerror=_skipped):
-            subfolders.sort()
-            if (real := os.path.realpath(folder)) in visited:
-                subfolders.clear()
-            elif any(map(is_event_file_name, files)):
-                runs.append((os.path.relpath(folder, path), folder))
-            visited.add(real)
-            tops.extend(filter(os.path.islink, (os.path.join(folder, name) for name in subfolders)))
-    if not runs:
-        warn(f"there is no event file under {path!r}")
-    return runs
-
-
-def _skipped(error: OSError) -> None:
-    warn(f"{error.filename!r} is left out: {error.strerror}")
+    return os.fsencode(path)

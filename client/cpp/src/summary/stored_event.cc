@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstring>
 
+#include "record/version_marks.h"
 #include "summary/arrays/elements.h"
 #include "summary/message.h"
 #include "summary/schema.h"
@@ -219,7 +220,7 @@ void StoredEvent::decode(std::string_view bytes) {
   step = 0;
   values.clear();
   session_log = {};
-  is_version = false;
+  file_version = source_metadata = std::nullopt;
   if (decode_plain_scalar(bytes, *this)) return;
   try {
     for (pbf_reader event = fields_of(bytes); event.next();) {
@@ -244,8 +245,10 @@ void StoredEvent::decode(std::string_view bytes) {
           break;
         }
         case field(schema::event::kFileVersion):
-          is_version = true;
-          event.skip();
+          file_version = bytes_of(event);
+          break;
+        case field(record::version::kSourceMetadata):
+          source_metadata = bytes_of(event);
           break;
         case field(schema::event::kSessionLog):
           session_log = bytes_of(event);

@@ -35,11 +35,14 @@ struct StoredEvent {
   // Replaces all fields, and reuses the memory of `values`. Throws Malformed.
   void decode(std::string_view bytes);
 
+  bool is_version() const { return values.empty() && (file_version || source_metadata); }
+
   double wall_time = 0;
   int64_t step = 0;
   std::vector<StoredValue> values;  // A graph is one too, under kGraphTag.
   std::string_view session_log;
-  bool is_version = false;
+  std::optional<std::string_view> file_version;
+  std::optional<std::string_view> source_metadata;
 };
 
 }  // namespace tfeventd::summary
