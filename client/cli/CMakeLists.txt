@@ -23,7 +23,6 @@ target_link_libraries(tfeventd_cli_text PUBLIC nlohmann_json::nlohmann_json tfev
 
 add_executable(
   tfeventctl
-  checked_file.cc
   compact.cc
   damage.cc
   export.cc
@@ -37,13 +36,11 @@ add_executable(
   row_format.cc
   send.cc
   source.cc
-  spikes.cc
   status.cc
-  tag_filter.cc
   tail.cc
   verify.cc)
 target_link_libraries(tfeventctl PRIVATE CLI11::CLI11 tfeventd_cli_text
-                                         tfeventd_check tfeventd_launch tfeventd_private_socket
+                                         tfeventd_copying tfeventd_launch tfeventd_private_socket
                                          tfeventd_protocol tfeventd_reading)
 # A wheel has no library.
 if(SKBUILD)

@@ -73,8 +73,10 @@ struct SendCommand {
 struct CompactCommand {
   std::string source;
   std::string destination;
-  std::vector<std::string> dropped_tags;  // Shell patterns.
-  uint32_t max_points = 0;                // 0 keeps all; never 1.
+  // Shell patterns.
+  std::vector<std::string> dropped_tags;
+  std::vector<std::string> excluded_files;
+  uint32_t max_points = 0;  // 0 keeps all; never 1.
   bool keeps_spikes = false;
 };
 

@@ -47,11 +47,9 @@ void tell(const reading::Skipped& skipped, Report& report) {
 }  // namespace
 
 reading::Listener listener_for(Report& report, OnDamage on_damage) {
-  const auto advance = [&report](uint64_t bytes) { report.advance(bytes); };
-  if (on_damage == OnDamage::kIgnore) return {.advance = advance};
   return {.damage = [&report, on_damage](const Damage& damage) { tell(damage, on_damage, report); },
           .warn = [&report](const std::string& message) { report.warn(message); },
-          .advance = advance,
+          .advance = [&report](uint64_t bytes) { report.advance(bytes); },
           .skipped = [&report](const reading::Skipped& skipped) { tell(skipped, report); }};
 }
 

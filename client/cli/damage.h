@@ -9,7 +9,6 @@ namespace tfeventd::cli {
 enum class OnDamage {
   kWarn,
   kFail,
-  kIgnore,  // All damage, in a file that will be read again.
   kFollow,  // As kWarn, but a torn tail is a record that is being written.
 };
 

@@ -5,6 +5,7 @@
 namespace tfeventd::cli {
 
 void execute(const ExportCommand& command, Report& report) {
+  refuse_url(command.into);
   const Source source(command.selection, report);
   if (!prints_to_terminal()) report.begin_progress("exporting", event_bytes(source.runs));
   Output out(STDOUT_FILENO, "the output");

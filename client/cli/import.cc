@@ -2,35 +2,35 @@
 #include <iterator>
 #include <map>
 
-#include "cli/checked_file.h"
 #include "cli/commands.h"
 #include "cli/damage.h"
 #include "cli/open_run.h"
 #include "cli/output.h"
 #include "cli/source.h"
-#include "cli/versions.h"
-#include "tfeventd/events.pb.h"
+#include "reading/copying/copy.h"
+#include "reading/marks.h"
 
 namespace tfeventd::cli {
 namespace {
 
-uint64_t import_file(const ListedFile& listed, Versions& versions, Writer& writer, Report& report) {
-  const reading::Listener listener = listener_for(report);
-  CheckedFile file(listed, listener);
+// Returns how many events it has sent.
+uint64_t import_run(const Folder& run, Writer& writer, Report& report) {
   uint64_t events = 0;
-  pb::Event event;
-  while (const auto payload = file.next_event(event)) {
-    // The daemon starts each file with a version record of its own.
-    if (versions.holds_back(event, *payload) || event.has_file_version()) continue;
+  bool is_first = true;
+  const auto send = [&](std::string_view record, const reading::EventReader& source) {
+    const bool is_version = record != source.record() ||
+                            reading::Mark(source.event()).kind == reading::Mark::Kind::kVersion;
+    // The daemon starts the file with a version record of its own.
+    if (std::exchange(is_first, false) && is_version) return;
     try {
-      if (const auto version = versions.due_before(event)) writer.event(*version);
-      writer.event(*payload);
-      ++events;
+      writer.event(record);
+      events += is_version ? 0 : 1;
     } catch (const Error& failure) {
       if (!concerns_one_call(failure)) throw;
-      file.reject(failure.what());
+      source.reject(failure.what());
     }
-  }
+  };
+  reading::copy_whole(run, listener_for(report), send);
   return events;
 }
 
@@ -60,15 +60,14 @@ void execute(const ImportCommand& command, Report& report) {
   const std::vector<Folder> runs = list_runs(command.paths, report);
   // Held throughout: a bad name ends the command here, and the runs below share its connection.
   Writer parent = open_run(command.destination, ".", command.socket, report);
-  report.begin_progress("importing", event_bytes(runs));
+  uint64_t bytes = 0;
+  for (const Folder& run : runs) bytes += run.event_bytes() * reading::passes_for_whole(run);
+  report.begin_progress("importing", bytes);
   uint64_t events = 0;
   for (const Folder& run : runs) {
     try {
       Writer writer = open_run(command.destination, run.name, command.socket, report);
-      Versions versions;
-      for (const ListedFile& file : run.event_files) {
-        events += import_file(file, versions, writer, report);
-      }
+      events += import_run(run, writer, report);
       close_run(writer, report);
     } catch (const Error& failure) {
       if (!concerns_one_call(failure)) throw;

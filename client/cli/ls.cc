@@ -3,7 +3,6 @@
 #include "cli/source.h"
 #include "cli/terminal.h"
 #include "reading/run_summary.h"
-#include "text/quote.h"
 
 namespace tfeventd::cli {
 namespace {
@@ -35,9 +34,9 @@ std::string table(const std::vector<RunSummary>& runs) {
   Rows rows{{"RUN", "STEP", "AGE", "TAGS", "SIZE", "STATE"}};
   for (const RunSummary& run : runs) {
     const std::optional<int64_t> step = run.last_step();
-    rows.push_back({text::printable(run.name), step ? std::to_string(*step) : "-",
-                    age_of(run.last_time), std::to_string(run.named_tags().size()),
-                    rounded_bytes(run.bytes), run.has_died ? "died" : "-"});
+    rows.push_back({name_cell(run.name), step ? std::to_string(*step) : "-", age_of(run.last_time),
+                    std::to_string(run.named_tags().size()), rounded_bytes(run.bytes),
+                    run.has_died ? "died" : "-"});
   }
   return aligned(rows);
 }

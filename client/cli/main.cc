@@ -7,8 +7,8 @@
 #include <iostream>
 
 #include "cli/commands.h"
-#include "cli/spikes.h"
 #include "launch/parent.h"
+#include "reading/copying/spikes.h"
 
 namespace tfeventd::cli {
 namespace {
@@ -34,9 +34,9 @@ void check(const ExportCommand& command) {
 }
 
 void check(const CompactCommand& command) {
-  if (command.keeps_spikes && command.max_points < Spikes::kFewestPoints) {
+  if (command.keeps_spikes && command.max_points < reading::Spikes::kFewestPoints) {
     throw CLI::ValidationError("--keep-spikes needs --max-points " +
-                               std::to_string(Spikes::kFewestPoints) + " or more");
+                               std::to_string(reading::Spikes::kFewestPoints) + " or more");
   }
 }
 
@@ -196,6 +196,8 @@ class CommandLine {
     sub.add_option("DST", compact_.destination, "A new or empty folder")->required();
     add_patterns(sub, "--drop", compact_.dropped_tags,
                  "Leave out tags like 'weights/*'; repeatable");
+    add_patterns(sub, "--exclude", compact_.excluded_files,
+                 "Leave out other files like '*.ckpt'; repeatable");
     sub.add_option("--max-points", compact_.max_points, "Thin each tag to N points, 2 or more")
         ->option_text("N")
         ->check(CLI::Range(2U, UINT32_MAX));
@@ -222,7 +224,7 @@ class CommandLine {
 int main(int argc, char** argv) {
   // Tags are UTF-8 whatever the user's locale, and patterns and column widths must treat them so.
   std::setlocale(LC_CTYPE, "C.UTF-8");
-  // A record that does not parse gets our own message, with its offset.
+  // A reply that does not parse gets our own message.
   const google::protobuf::LogSilencer silencer;
   tfeventd::cli::Report report(std::cerr, ::isatty(STDERR_FILENO) != 0);
   return tfeventd::cli::CommandLine(report).run(argc, argv);

@@ -24,6 +24,12 @@ std::vector<Folder> list_log_directory(const std::filesystem::path& path, Report
   return folders;
 }
 
+void refuse_url(const std::string& path) {
+  if (!reading::is_url(path)) return;
+  throw std::runtime_error(text::quote(path) +
+                           " is a URL: write to a folder and upload that, or mount the bucket");
+}
+
 Source::Source(const Selection& selection, Report& report)
     : listener(listener_for(report)),
       choice(choice_of(selection)),

@@ -16,6 +16,9 @@ using reading::ListedFile;
 std::vector<Folder> list_log_directory(const std::filesystem::path& path, Report& report,
                                        const reading::Extent& extent = {});
 
+// For a place to write to.
+void refuse_url(const std::string& path);
+
 // What a command that gives results reads: the runs under a path, narrowed by --run and --tag.
 struct Source {
   Source(const Selection& selection, Report& report);

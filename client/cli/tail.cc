@@ -1,15 +1,14 @@
 #include <array>
+#include <bit>
 #include <charconv>
 #include <chrono>
 #include <map>
-#include <memory>
 #include <thread>
 
 #include "cli/output.h"
 #include "cli/source.h"
 #include "cli/terminal.h"
 #include "reading/run_summary.h"
-#include "text/quote.h"
 
 namespace tfeventd::cli {
 namespace {
@@ -25,52 +24,61 @@ std::string rounded(double number) {
           std::to_chars(first, first + digits.size(), number, std::chars_format::general, 6).ptr};
 }
 
-// The latest value of each scalar tag of each run, as the files grow.
-class Tail {
+size_t numbers_drawn(bool terminal) {
+  return terminal ? 32 : 0;
+}
+
+void add_row(Rows& rows, const RunSummary& run, const TagSummary& tag, bool terminal) {
+  if (tag.kind != Kind::kScalar) return;
+  rows.push_back({name_cell(run.name), name_cell(tag.tag), std::to_string(tag.step),
+                  rounded(tag.last), age_of(tag.wall_time)});
+  if (terminal) rows.back().push_back(sparkline(tag.recent));
+}
+
+std::vector<const Folder*> by_name(std::vector<const Folder*> runs) {
+  std::ranges::sort(runs, {}, &Folder::name);
+  return runs;
+}
+
+// The last value of each scalar tag of each run, as the files grow.
+class Follower {
  public:
-  Tail(const reading::Choice& choice, const reading::Listener& listener)
-      : choice_(choice), listener_(listener) {}
+  Follower(const reading::Choice& choice, const reading::Listener& listener, bool terminal)
+      : choice_(choice), listener_(listener), terminal_(terminal) {}
 
-  // Reads what `folders` have gained, and forgets the runs that they lack.
-  void update(const std::vector<Folder>& folders) {
-    std::map<std::string, Run> earlier = std::exchange(runs_, {});
-    for (const Folder* folder : reading::chosen_runs(folders, choice_.runs)) {
-      Run& run = runs_[folder->name] = std::move(earlier[folder->name]);
-      if (run.reader && run.reader->follow(*folder, listener_)) {
-        run.summary.add_rest(*run.reader);
-      } else {
-        run = {std::make_unique<reading::RunReader>(*folder, choice_.tags, listener_)};
-        run.summary = reading::summarize(*run.reader);
-      }
-    }
-  }
-
-  // For a terminal, a row for each tag; else only for those with news since the last call.
-  Rows rows(bool terminal) {
+  // Reads what `folders` have gained, and forgets the runs that they lack. For a terminal, it gives
+  // a row for each tag; else only for those with news since the last call.
+  Rows update(const std::vector<Folder>& folders) {
     Rows rows;
-    for (auto& [name, run] : runs_) {
-      run.points_shown.resize(run.summary.tags.size());
-      for (size_t i = 0; i < run.summary.tags.size(); ++i) {
-        const TagSummary& tag = run.summary.tags[i];
-        const bool has_news = std::exchange(run.points_shown[i], tag.points) != tag.points;
-        if (tag.kind != Kind::kScalar || !(terminal || has_news)) continue;
-        rows.push_back({text::printable(name), text::printable(tag.tag), std::to_string(tag.step),
-                        rounded(tag.last), age_of(tag.wall_time)});
-        if (terminal) rows.back().push_back(sparkline(tag.recent_numbers()));
+    std::map<std::string, Run> earlier = std::exchange(runs_, {});
+    for (const Folder* folder : by_name(reading::chosen_runs(folders, choice_.runs))) {
+      runs_.insert(earlier.extract(folder->name));
+      Run& run = runs_.try_emplace(folder->name, choice_.tags, listener_, terminal_).first->second;
+      const RunSummary summary = run.summarizer.update(*folder);
+      std::map<std::string, State> shown = std::exchange(run.shown, {});
+      for (const TagSummary& tag : summary.tags) {
+        const State now{tag.points, tag.step, tag.wall_time, std::bit_cast<uint64_t>(tag.last)};
+        if (terminal_ || shown[tag.tag] != now) add_row(rows, summary, tag, terminal_);
+        if (!terminal_) run.shown[tag.tag] = now;
       }
     }
     return rows;
   }
 
  private:
+  using State = std::tuple<uint64_t, int64_t, double, uint64_t>;
+
   struct Run {
-    std::unique_ptr<reading::RunReader> reader;
-    RunSummary summary;
-    std::vector<uint64_t> points_shown;  // For each of its tags.
+    Run(const reading::Patterns& tags, const reading::Listener& listener, bool terminal)
+        : summarizer(tags, listener, numbers_drawn(terminal)) {}
+
+    reading::Summarizer summarizer;
+    std::map<std::string, State> shown;  // By tag.
   };
 
   const reading::Choice& choice_;
   const reading::Listener& listener_;
+  const bool terminal_;
   std::map<std::string, Run> runs_;
 };
 
@@ -84,7 +92,7 @@ std::string with_headings(Rows rows, bool terminal) {
 [[noreturn]] void follow(const Selection& selection, bool terminal, Report& report) {
   const reading::Choice choice = choice_of(selection);
   const reading::Listener listener = listener_for(report, OnDamage::kFollow);
-  Tail tail(choice, listener);
+  Follower follower(choice, listener, terminal);
   report.say_each_once();
   for (bool is_first = true;; is_first = false) {
     const auto began = std::chrono::steady_clock::now();
@@ -93,8 +101,7 @@ std::string with_headings(Rows rows, bool terminal) {
     const std::vector<Folder> folders =
         exists ? reading::list_folders(selection.path, listener) : std::vector<Folder>();
     const auto listing_time = std::chrono::steady_clock::now() - began;
-    tail.update(folders);
-    const Rows rows = tail.rows(terminal);
+    const Rows rows = follower.update(folders);
     if (terminal) {
       print(as_screen(with_headings(rows, true)));
     } else if (is_first || !rows.empty()) {
@@ -111,11 +118,14 @@ void execute(const TailCommand& command, Report& report) {
   const bool terminal = prints_to_terminal();
   if (command.follow) follow(command.selection, terminal, report);
   const Source source(command.selection, report);
-  Tail tail(source.choice, source.listener);
   report.begin_progress("reading", event_bytes(source.runs));
-  tail.update(source.folders);
+  Rows rows;
+  for (const RunSummary& run : reading::summarize(by_name(source.runs), source.choice.tags,
+                                                  source.listener, numbers_drawn(terminal))) {
+    for (const TagSummary& tag : run.tags) add_row(rows, run, tag, terminal);
+  }
   report.end_progress();
-  print(with_headings(tail.rows(terminal), terminal));
+  print(with_headings(std::move(rows), terminal));
   warn_of_typos(source.choice, source.listener);
 }
 

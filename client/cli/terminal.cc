@@ -9,6 +9,8 @@
 #include <cmath>
 #include <cwchar>
 
+#include "text/quote.h"
+
 namespace tfeventd::cli {
 namespace {
 
@@ -20,6 +22,17 @@ size_t columns_taken(const std::string& text) {
 }
 
 }  // namespace
+
+std::string name_cell(std::string_view name) {
+  constexpr size_t kEndBytes = 120;
+  if (name.size() <= 2 * kEndBytes + 3) return text::printable(name);
+  const auto start_of_character = [&](size_t at) {
+    for (int back = 0; back < 3 && (name[at] & 0xc0) == 0x80; ++back) --at;
+    return at;
+  };
+  return text::printable(name.substr(0, start_of_character(kEndBytes))) + "..." +
+         text::printable(name.substr(start_of_character(name.size() - kEndBytes)));
+}
 
 std::string aligned(const Rows& rows) {
   std::vector<size_t> widths(rows.front().size());

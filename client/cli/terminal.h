@@ -3,11 +3,16 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace tfeventd::cli {
 
 using Rows = std::vector<std::vector<std::string>>;
+
+// A run's name or a tag, made printable. A very long one loses its middle, since every row is as
+// wide as the widest.
+std::string name_cell(std::string_view name);
 
 // Printable cells in columns, as wide as a terminal shows them. The first row is the longest.
 std::string aligned(const Rows& rows);

@@ -1,9 +1,8 @@
-#include "cli/checked_file.h"
 #include "cli/commands.h"
 #include "cli/damage.h"
 #include "cli/output.h"
 #include "cli/source.h"
-#include "tfeventd/events.pb.h"
+#include "reading/copying/loader_check.h"
 
 namespace tfeventd::cli {
 
@@ -12,12 +11,12 @@ void execute(const VerifyCommand& command, Report& report) {
   report.begin_progress("verifying", event_bytes(folders));
   uint64_t files = 0;
   uint64_t records = 0;
-  pb::Event event;
+  const reading::Patterns no_tags(std::vector<std::string>{});
   const reading::Listener listener = listener_for(report, OnDamage::kFail);
   for (const Folder& folder : folders) {
+    reading::EventReader events(folder.name, no_tags, listener, reading::loader_check());
     for (const ListedFile& listed : folder.event_files) {
-      CheckedFile file(listed, listener);
-      while (file.next_event(event)) ++records;
+      for (events.open(listed); events.next();) ++records;
       ++files;
     }
   }

@@ -30,7 +30,7 @@ set_target_properties(tfeventd_client PROPERTIES
   EXPORT_NAME client
   VERSION ${PROJECT_VERSION}
   SOVERSION 0
-  LINK_LIBRARY_OVERRIDE WHOLE_ARCHIVE,tfeventd_reading,tfeventd_summary
+  LINK_LIBRARY_OVERRIDE WHOLE_ARCHIVE,tfeventd_summary
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 # A program that names no standard gets C++20.
 target_compile_features(tfeventd_client INTERFACE

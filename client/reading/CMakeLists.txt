@@ -1,14 +1,31 @@
 # All that knows what a log means, under Reader, tfeventctl and Python.
 tfeventd_library(reading
+  cuts.cc
   event_file.cc
+  event_reader.cc
+  jobs.cc
   log_directory.cc
+  marks.cc
   patterns.cc
-  resumes.cc
+  placeholders.cc
+  run_files.cc
   run_reader.cc
   run_summary.cc
   run_table.cc
   scalars.cc
-  version.cc)
+  tags.cc
+  tracks.cc)
+target_include_directories(tfeventd_reading PUBLIC ${PROJECT_SOURCE_DIR}/client)
+target_include_directories(tfeventd_reading SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(tfeventd_reading PUBLIC tfeventd_record tfeventd_summary tfeventd_text
                                               Threads::Threads)
-target_include_directories(tfeventd_reading PUBLIC ${PROJECT_SOURCE_DIR}/client)
+
+# Apart, since the event checker needs libprotobuf, which the client library must not.
+tfeventd_library(copying
+  copying/one_job.cc
+  copying/scratch_file.cc
+  copying/spikes.cc
+  copying/thinned.cc
+  copying/thinner.cc
+  copying/whole.cc)
+target_link_libraries(tfeventd_copying PUBLIC tfeventd_check tfeventd_reading)

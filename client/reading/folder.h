@@ -17,7 +17,7 @@ struct ListedFile {
 struct Folder {
   std::filesystem::path path;
   std::string name;                     // Relative to the log directory, which itself is ".".
-  std::vector<ListedFile> event_files;  // In the order of their names.
+  std::vector<ListedFile> event_files;  // By the times in their names, and then by name.
   std::vector<ListedFile> side_files;
   std::vector<std::string> links;  // The names of links to it, which are not listed themselves.
 

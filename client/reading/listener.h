@@ -19,6 +19,9 @@ struct Damage {
     kUnreadable,  // The rest of the file; `cause` names it.
   };
 
+  // Whether it may meet one reading of a file and spare another.
+  bool is_passing() const { return kind == Kind::kTooLarge || kind == Kind::kUnreadable; }
+
   Kind kind;
   const ListedFile& file;
   uint64_t offset = 0;

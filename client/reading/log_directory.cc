@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <charconv>
 #include <map>
 #include <set>
 #include <unordered_map>
@@ -42,6 +43,16 @@ bool holds_events(const ListedFile& file) {
   if (name.ends_with(".profile-empty")) return false;
   return !is_named_like_a_companion(name) || first_record(file) ||
          ::access(file.path.c_str(), R_OK) != 0;
+}
+
+// The number after "tfevents." is when the file was made. As text, 10 would come before 9.
+uint64_t second_in_name(const ListedFile& file) {
+  const std::string name = file.path.filename();
+  const size_t at =
+      std::min(name.find(record::kEventFileMark) + record::kEventFileMark.size() + 1, name.size());
+  uint64_t second = 0;
+  std::from_chars(name.data() + at, name.data() + name.size(), second);
+  return second;
 }
 
 bool is_below(const std::string& inner, const std::string& outer) {
@@ -111,6 +122,9 @@ class Walk {
       if (!is_repeated) add_file(entry, record::is_event_file_name(own), folder);
     }
     entries.clear();
+    if (!std::ranges::is_sorted(folder.event_files, {}, second_in_name)) {
+      std::ranges::stable_sort(folder.event_files, {}, second_in_name);
+    }
     by_real_path_[real.native()] = folders_.size();
     folders_.push_back(std::move(folder));
     for (const std::string& child : children) {

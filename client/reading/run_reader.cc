@@ -1,195 +1,222 @@
 #include "reading/run_reader.h"
 
-#include <algorithm>
-
-#include "record/death_mark.h"
-#include "summary/message.h"
+#include "reading/marks.h"
 #include "text/quote.h"
 
 namespace tfeventd::reading {
 namespace {
 
-namespace schema = summary::schema;
-using summary::Message;
-using summary::StoredValue;
-using Form = StoredValue::Form;
+using Role = RunPoint::Role;
 
-const Listener kSilent;
-
-std::optional<Kind> kind_of_plugin(std::string_view name) {
-  namespace plugin = schema::plugin;
-  if (name.empty()) return std::nullopt;
-  if (name == plugin::kScalars) return Kind::kScalar;
-  if (name == plugin::kHistograms) return Kind::kHistogram;
-  if (name == plugin::kImages) return Kind::kImage;
-  if (name == plugin::kAudio) return Kind::kAudio;
-  if (name == plugin::kText) return Kind::kText;
-  if (name == plugin::kPrCurves) return Kind::kPrCurve;
-  if (name == plugin::kMesh) return Kind::kMesh;
-  if (name == plugin::kHParams) return Kind::kHParams;
-  if (name == plugin::kCustomScalars) return Kind::kLayout;
-  return Kind::kTensor;
+// 0 for one that says nothing.
+double known_time(double wall_time) {
+  return wall_time > 0 && wall_time < HUGE_VAL ? wall_time : 0;
 }
 
-// PyTorch stores a text under its tag and this.
-bool is_chosen_text(std::string_view tag, const Patterns& tags) {
-  constexpr std::string_view kSuffix = "/text_summary";
-  return tag.ends_with(kSuffix) && tags.match(std::string(tag, 0, tag.size() - kSuffix.size()));
+void note_record(Job& job, double wall_time) {
+  job.latest_record = std::max(job.latest_record, known_time(wall_time));
+  if (job.opened == 0) job.opened = job.latest_record;
 }
 
 }  // namespace
 
-std::optional<Kind> kind_of(const StoredValue& value) {
-  if (value.form == Form::kSimple) return Kind::kScalar;
-  if (value.form == Form::kHistogram) return Kind::kHistogram;
-  if (value.form == Form::kImage) return Kind::kImage;
-  if (value.form == Form::kAudio) return Kind::kAudio;
-  if (value.form == Form::kGraph) return Kind::kGraph;
-  const Message metadata(value.metadata.value_or(""));
-  return kind_of_plugin(
-      metadata.message(schema::metadata::kPluginData).bytes(schema::plugin_data::kName));
+std::optional<std::vector<RunReader::Revision>> RunReader::read(
+    const std::vector<ListedFile>& files, const Sink& sink) {
+  if (!files_.update(files)) return std::nullopt;
+  bool has_news = false;
+  try {
+    for (const uint32_t chain : files_.chains()) has_news = read_chain(chain, sink) || has_news;
+  } catch (const Placeholders::TooLate&) {
+    return std::nullopt;
+  }
+  tags_.resize(events_.tags().size());  // An event that was rejected may have added some.
+  return has_news ? settle(sink) : std::vector<Revision>();
 }
 
-const Reading* RunReader::next() {
-  while (next_reading_ == readings_.size()) {
-    readings_.clear();
-    next_reading_ = 0;
-    const std::optional<std::string_view> record = next_record();
-    if (!record) return nullptr;
-    try {
-      take_event(*record);
-    } catch (const summary::Malformed&) {
-      readings_.clear();
-      file_->reject(Damage::Kind::kNoEvent, "the record is no Event");
-    } catch (const std::bad_alloc&) {
-      readings_ = std::vector<Reading>();
-      event_ = {};
-      reject_as_too_large();
+// Returns whether it has found anything.
+bool RunReader::read_chain(uint32_t first_file, const Sink& sink) {
+  auto [entry, has_news] =
+      chains_.try_emplace(first_file, Chain{static_cast<uint32_t>(jobs_.size()), first_file});
+  Chain& chain = entry->second;
+  if (has_news) jobs_.push_back({.chain = first_file, .begin = {.file = first_file}});
+  const auto release = [&](const Series& series, RunPoint& point) {
+    take_point(series, point, sink);
+  };
+  placeholders_.enter(chain.context);
+  for (;; chain.file = files_[chain.file].next) {
+    RunFiles::File& file = files_[chain.file];
+    if (file.done != file.listed.bytes) {
+      for (events_.open(file.listed, file.done); events_.next(); has_news = true) {
+        events_.readings().empty() ? take_mark(chain) : take_values(chain, sink, release);
+      }
+      file.done = events_.done();
+    }
+    jobs_[chain.job].end = {.file = chain.file, .offset = file.done};
+    if (file.next == RunFiles::kNone) break;
+  }
+  placeholders_.leave(release);
+  return has_news;
+}
+
+inline void RunReader::take_values(Chain& chain, const Sink& sink, const auto& release) {
+  if (jobs_[chain.job].has_died) begin_job(chain);
+  Job& job = jobs_[chain.job];
+  job.latest_value = events_.event().wall_time;
+  note_record(job, events_.event().wall_time);
+  for (const Reading& reading : events_.readings()) {
+    const Series& series = *reading.series;
+    if (series.index >= tags_.size()) tags_.resize(series.index + 1);
+    tags_[series.index].points += reading.is_point();
+    if (series.kind == Kind::kHParams) {
+      placeholders_.take_hparams(reading, events_.tags());
+      if (sink.hparams) sink.hparams(reading);
+    } else if (reading.is_point()) {
+      describe(reading, chain.file, chain.job, placeholders_.take_point(reading, release));
+    } else {
+      placeholders_.take_other();
     }
   }
-  return &readings_[next_reading_++];
 }
 
-std::optional<std::string_view> RunReader::next_record() {
-  for (;;) {
-    if (file_) {
-      if (const auto record = file_->next_record()) return record;
-      done_[folder_.event_files[next_file_ - 1].path] = file_->done();
-      file_.reset();
-    }
-    if (next_file_ == folder_.event_files.size()) return std::nullopt;
-    const ListedFile& listed = folder_.event_files[next_file_++];
-    const uint64_t start = done_[listed.path];
-    if (start != listed.bytes) file_.emplace(listed, *listener_, start);
-    resumes_.begin_job();
+inline void RunReader::describe(const Reading& reading, uint32_t file, uint32_t job,
+                                RunPoint& point) const {
+  point.place = {file, static_cast<uint32_t>(&reading - events_.readings().data()),
+                 events_.offset()};
+  point.step = reading.step;
+  point.wall_time = std::isnan(reading.wall_time) ? 0 : reading.wall_time;
+  point.number = reading.number.value_or(0);
+  point.job = job;
+  point.has_number = reading.number.has_value();
+  point.is_superseded = reading.value->is_superseded;
+}
+
+void RunReader::take_mark(Chain& chain) {
+  const summary::StoredEvent& event = events_.event();
+  const Mark mark(event);
+  if (!mark.way_to_parent.empty()) way_to_parent_ = mark.way_to_parent;
+  if (mark.continues) return;
+  placeholders_.take_other();
+
+  const Job& before = jobs_[chain.job];
+  const bool has_logged = before.latest_value || before.has_died;
+  if (mark.kind == Mark::Kind::kVersion ? has_logged || before.purge
+                                        : mark.kind == Mark::Kind::kPurge && has_logged) {
+    begin_job(chain);
+  }
+  Job& job = jobs_[chain.job];
+  note_record(job, event.wall_time);
+  if (mark.kind == Mark::Kind::kDeath) job.has_died = true;
+  if (mark.kind == Mark::Kind::kPurge) {
+    job.purge = {std::min(event.step, job.purge ? job.purge->step : event.step),
+                 known_time(event.wall_time)};
   }
 }
 
-void RunReader::take_event(std::string_view bytes) {
-  event_.decode(bytes);
-  if (event_.values.empty()) return take_event_without_values();
-  for (const StoredValue& value : event_.values) {
-    Tag& tag = tag_of(value);
-    const uint64_t place = place_++;
-    const bool is_point = value.form != Form::kNone;
-    if (is_first_pass_) tag.points += is_point;
-    if (!tag.is_chosen) continue;
-    // TensorBoard keeps a run's first hyperparameters, whatever is purged.
-    if (is_point && tag.kind != Kind::kHParams) {
-      if (is_first_pass_) {
-        resumes_.note(tag.resumes, place, event_.step);
-      } else if (resumes_.is_abandoned(tag.resumes, place, event_.step)) {
-        continue;
+void RunReader::begin_job(Chain& chain) {
+  const Place here{.file = chain.file, .offset = events_.offset()};
+  jobs_[chain.job].end = here;
+  jobs_.push_back({.chain = jobs_[chain.job].chain, .begin = here});
+  chain.job = static_cast<uint32_t>(jobs_.size() - 1);
+}
+
+inline void RunReader::take_point(const Series& series, RunPoint& point, const Sink& sink) {
+  Tag& tag = tags_[series.index];
+  if (point.role != Role::kPoint) return series.is_chosen ? take_placeholder(tag, point) : void();
+  Job& job = jobs_[point.job];
+  if (const double time = known_time(point.wall_time); time != 0) {
+    job.points = {std::min(job.points.start, time), std::max(job.points.end, time)};
+  }
+  if (!series.is_chosen) return;
+  tag.tracks.add(point, job);
+  if (sink.point) sink.point(series, point);
+}
+
+void RunReader::take_placeholder(Tag& tag, RunPoint& point) {
+  if (!tag.stand_ins) tag.stand_ins = std::make_unique<StandIns>();
+  tag.stand_ins->roles[point.place] = point.role;
+  if (point.role == Role::kStandIn && tag.tracks.empty()) tag.stand_ins->waiting.push_back(point);
+}
+
+std::vector<RunReader::Revision> RunReader::settle(const Sink& sink) {
+  order_ = arrange(jobs_, files_);
+  std::vector<Revision> revisions;
+  for (size_t index = 0; index < tags_.size(); ++index) {
+    const Series& series = events_.tags()[index];
+    const auto revise = [&](uint32_t job, int64_t step) {
+      revisions.push_back({&series, job, step});
+    };
+    Tag& tag = tags_[index];
+    tag.tracks.settle(jobs_, revise);
+    if (!tag.stand_ins) continue;
+
+    StandIns& stand_ins = *tag.stand_ins;
+    if (!tag.tracks.empty()) {
+      std::exchange(stand_ins.tracks, {}).revise_all(revise);
+      stand_ins.waiting.clear();
+    }
+    for (RunPoint& point : std::exchange(stand_ins.waiting, {})) {
+      stand_ins.tracks.add(point, jobs_[point.job]);
+      if (sink.point) sink.point(series, point);
+    }
+    stand_ins.tracks.settle(jobs_, revise);
+  }
+  return revisions;
+}
+
+void RunReader::judge(const Series& series, RunPoint& point) const {
+  point.is_shown = false;
+  if (point.role == Role::kPlaceholder) return;
+  const Tag& tag = tags_[series.index];
+  (point.role == Role::kPoint ? tag.tracks : tag.stand_ins->tracks).judge(point, jobs_[point.job]);
+}
+
+// `course` is that of the point's tag, with the job that it is of.
+void RunReader::judge_again(const Series& series, RunPoint& point,
+                            std::pair<uint32_t, Course>& course) const {
+  const Tag& tag = tags_[series.index];
+  if (tag.stand_ins) {
+    const auto role = tag.stand_ins->roles.find(point.place);
+    if (role != tag.stand_ins->roles.end()) point.role = role->second;
+  }
+  judge(series, point);
+  if (point.role != (tag.tracks.empty() ? Role::kStandIn : Role::kPoint)) return;
+  if (course.first != point.job) course = {point.job, {}};
+  point.is_lone = course.second.go_to(point.step);
+}
+
+void RunReader::replay(const Visit& visit, const Listener& listener) {
+  std::vector<std::pair<uint32_t, Course>> courses(tags_.size());
+  std::vector<RunPoint> points;
+  const auto take_event = [&](uint32_t file, uint32_t job) {
+    points.clear();
+    for (const Reading& reading : events_.readings()) {
+      const Series& series = *reading.series;
+      if (series.index >= tags_.size()) {
+        throw Error(Error::Code::kSystem, text::quote(files_[file].listed.path.native()) +
+                                              " was replaced while it was read: try again");
+      }
+      describe(reading, file, job, points.emplace_back());
+      if (series.is_chosen && reading.is_point() && series.kind != Kind::kHParams) {
+        judge_again(series, points.back(), courses[series.index]);
       }
     }
-    Reading& reading = readings_.emplace_back();
-    reading.series = &tag;
-    reading.value = &value;
-    reading.step = event_.step;
-    reading.wall_time = event_.wall_time;
-    if (tag.kind != Kind::kScalar) continue;
-    if (value.form == Form::kSimple) {
-      reading.number = value.simple;
-    } else {
-      reading.number = value.number();
+    visit(job, points);
+  };
+
+  for (const uint32_t job : order_) {
+    const Place& end = jobs_[job].end;
+    for (Place at = jobs_[job].begin;; at = {.file = files_[at.file].next}) {
+      const bool is_last = at.file == end.file;
+      const RunFiles::File& file = files_[at.file];
+      events_.open({file.listed.path, is_last ? end.offset : file.done}, at.offset, &listener);
+      while (events_.next()) take_event(at.file, job);
+      if (is_last) break;
     }
   }
-  has_died_ = false;
-  last_time_ = event_.wall_time;
-}
-
-void RunReader::take_event_without_values() {
-  namespace session = schema::session_log;
-  if (!last_time_ && event_.wall_time != 0) last_time_ = event_.wall_time;
-  if (event_.is_version()) resumes_.begin_job();
-  const Message log(event_.session_log);
-  const int64_t status = log.integer(session::kStatus);
-  if (status == session::kStart && is_first_pass_) resumes_.purge(place_, event_.step);
-  if (status == session::kStop && log.bytes(session::kMessage).starts_with(record::kDeathMark)) {
-    has_died_ = true;
-    resumes_.begin_job();
-  }
-}
-
-RunReader::Tag& RunReader::tag_of(const StoredValue& value) {
-  Tag* tag = latest_tag_ != nullptr ? latest_tag_->follower : nullptr;
-  if (tag == nullptr || tag->tag != value.tag) {
-    tag = &look_up(value);
-    if (latest_tag_ != nullptr) latest_tag_->follower = tag;
-  }
-  return *(latest_tag_ = tag);
-}
-
-RunReader::Tag& RunReader::look_up(const StoredValue& value) {
-  if (const auto known = by_name_.find(value.tag); known != by_name_.end()) return *known->second;
-  Series series{std::string(value.tag), kind_of(value).value_or(Kind::kTensor), all_tags_.size()};
-  if (series.kind == Kind::kScalar && value.form != Form::kSimple && !value.declares_scalars()) {
-    series.kind = Kind::kTensor;
-  }
-  series.is_chosen = series.kind == Kind::kHParams || tags_.match(series.tag) ||
-                     (series.kind == Kind::kText && is_chosen_text(series.tag, tags_));
-  Tag& tag = all_tags_.emplace_back(Tag{std::move(series)});
-  by_name_.emplace(tag.tag, &tag);
-  return tag;
-}
-
-bool RunReader::rewind_if_resumed() {
-  if (!resumes_.found_any()) return false;
-  if (!folder_.event_files.front().bytes) {
-    listener_->warn("a pipe cannot be read twice, so the steps that a resumed job abandoned count");
-    return false;
-  }
-  is_first_pass_ = false;
-  listener_ = &kSilent;
-  next_file_ = 0;
-  place_ = 0;
-  done_.clear();
-  return true;
-}
-
-bool RunReader::follow(Folder folder, const Listener& listener) {
-  const auto is_intact = [this](const ListedFile& file) {
-    const auto known = done_.find(file.path);
-    return known != done_.end() && file.bytes >= known->second;
-  };
-  if (std::ranges::count_if(folder.event_files, is_intact) != std::ssize(done_)) return false;
-  folder_ = std::move(folder);
-  listener_ = &listener;
-  next_file_ = 0;
-  is_first_pass_ = false;
-  return true;
-}
-
-void RunReader::warn_once(const std::string& problem, const std::string& detail) {
-  Tag& tag = all_tags_[readings_[next_reading_ - 1].series->index];
-  if (std::exchange(tag.has_warned, true) || !listener_->warn) return;
-  listener_->warn("run " + text::quote(folder_.name) + ": skipped the values of " +
-                  text::quote(tag.tag) + " that " + problem + ", first at step " +
-                  std::to_string(event_.step) + (detail.empty() ? "" : ": " + detail));
 }
 
 bool RunReader::has_only_single_points() const {
-  return std::ranges::all_of(all_tags_, [](const Tag& tag) { return tag.points <= 1; });
+  return std::ranges::all_of(tags_, [](const Tag& tag) { return tag.points <= 1; });
 }
 
 }  // namespace tfeventd::reading

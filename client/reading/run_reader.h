@@ -1,125 +1,103 @@
 #pragma once
 
-#include <tfeventd/reader.h>
-
-#include <deque>
 #include <map>
 #include <optional>
-#include <unordered_map>
 
-#include "reading/event_file.h"
-#include "reading/patterns.h"
-#include "reading/resumes.h"
-#include "summary/stored_event.h"
+#include "reading/placeholders.h"
+#include "reading/tracks.h"
 
 namespace tfeventd::reading {
 
-// One tag of a run.
-struct Series {
-  std::string tag;
-  Kind kind = Kind::kOther;  // As in TensorBoard, the tag's first value decides.
-  size_t index = 0;          // Counts the run's tags from 0, in order of first appearance.
-  bool is_chosen = false;
-  uint64_t points = 0;  // Stored ones, whether or not it is chosen.
-};
-
-// One value of a chosen tag.
-struct Reading {
-  const Series* series = nullptr;
-  const summary::StoredValue* value = nullptr;
-  int64_t step = 0;
-  double wall_time = 0;
-  std::optional<double> number;  // If the tag is a scalar's, and the value is one real number.
-
-  // Unlike a value that only brings its tag's metadata.
-  bool is_point() const { return value->form != summary::StoredValue::Form::kNone; }
-};
-
-// What a value says of its own kind, if anything. Throws Malformed.
-std::optional<Kind> kind_of(const summary::StoredValue& value);
-
-// Goes through the values of one run in the order of its files. Memory follows the numbers of tags
-// and files, and the largest event. For one thread at a time.
+// Decides what a run's values are, by the rules of docs/results.md, in one pass that can go on as
+// the run grows. Memory follows the numbers of files and of tags in each job, and the largest
+// event. For one thread at a time.
 class RunReader {
  public:
-  // `tags` and `listener` must outlive it. Hyperparameters are always chosen.
-  RunReader(Folder folder, const Patterns& tags, const Listener& listener)
-      : folder_(std::move(folder)), tags_(tags), listener_(&listener) {}
-  RunReader(RunReader&&) = delete;
-
-  // Null at the end. Valid until the next call.
-  const Reading* next();
-
-  // Gives what `collect(*this)` makes of the values that no resumed job has abandoned. It may be
-  // called twice, and only the first time is anything reported.
-  auto collect_surviving(const auto& collect) {
-    if (auto result = collect(*this); !rewind_if_resumed()) return result;
-    return collect(*this);
-  }
-
-  // After the end: next() goes on with what a new listing of the run has gained. False if a file is
-  // gone or has shrunk, so that what was read no longer holds.
-  bool follow(Folder folder, const Listener& listener);
-
-  // Warns about the latest reading, once for each tag.
-  void warn_once(const std::string& problem, const std::string& detail = "");
-
-  // Reports the event of the latest reading.
-  void reject_as_too_large() const { file_->reject_as_too_large(); }
-
-  const Folder& folder() const { return folder_; }
-
-  // These are about all that was read so far, chosen or not.
-  bool has_died() const { return has_died_; }
-  std::optional<double> last_time() const { return last_time_; }
-  bool has_only_single_points() const;
-  std::optional<std::string> only_tag() const {
-    return all_tags_.size() == 1 ? std::optional(all_tags_[0].tag) : std::nullopt;
-  }
-
- private:
-  struct Tag : Series {
-    Resumes::Tag resumes;
-    Tag* follower = nullptr;  // The tag that came after it last time, and usually does.
-    bool has_warned = false;
+  struct Sink {
+    // Each point of a chosen tag that is no placeholder, hidden or not. Those of one tag and job
+    // come in the order in which they are stored.
+    std::function<void(const Series&, const RunPoint&)> point;
+    std::function<void(const Reading&)> hparams;
   };
 
-  bool rewind_if_resumed();
-  std::optional<std::string_view> next_record();
-  void take_event(std::string_view bytes);
-  void take_event_without_values();
-  Tag& tag_of(const summary::StoredValue& value);
-  Tag& look_up(const summary::StoredValue& value);
+  // What was said of a job's points of a tag, from a step on, no longer holds: they are hidden now,
+  // show again, or have another turn.
+  struct Revision {
+    const Series* series;
+    uint32_t job;
+    int64_t from_step;
+  };
 
-  Folder folder_;
-  const Patterns& tags_;
-  const Listener* listener_;
+  // `points` has an entry for each of the event's readings. What is no point of a chosen tag shows.
+  using Visit = std::function<void(uint32_t job, std::span<const RunPoint> points)>;
 
-  size_t next_file_ = 0;
-  std::optional<EventFile> file_;
-  std::map<std::filesystem::path, uint64_t> done_;  // How far each file has been read.
+  // `tags` and `listener` must outlive it.
+  RunReader(const std::string& run, const Patterns& tags, const Listener& listener,
+            Check check = {})
+      : events_(run, tags, listener, std::move(check)) {}
 
-  std::deque<Tag> all_tags_;
-  std::unordered_map<std::string_view, Tag*> by_name_;
-  Tag* latest_tag_ = nullptr;
+  // Gives `sink` what the files have gained, and returns what that changes for all points given so
+  // far. Returns nothing if what was read before no longer holds, as when a file is gone; then a
+  // new reader has to start over. That never happens the first time.
+  std::optional<std::vector<Revision>> read(const std::vector<ListedFile>& files, const Sink& sink);
 
-  summary::StoredEvent event_;
-  std::vector<Reading> readings_;  // Of `event_`.
-  size_t next_reading_ = 0;
+  // Brings a point that was given earlier up to date.
+  void judge(const Series& series, RunPoint& point) const;
 
-  Resumes resumes_;
-  uint64_t place_ = 0;
-  bool is_first_pass_ = true;
-  bool has_died_ = false;
-  std::optional<double> last_time_;
+  // Goes through all that was read once more, job by job, with each event in events(). Only
+  // `listener` hears of it. A pipe cannot be read again.
+  void replay(const Visit& visit, const Listener& listener = {});
+
+  const ListedFile& file(const Place& place) const { return files_[place.file].listed; }
+  EventReader& events() { return events_; }
+
+  // These are about all that was read, chosen or not.
+  const std::vector<Job>& jobs() const { return jobs_; }
+  bool has_died() const { return reading::has_died(jobs_, order_); }
+  std::optional<double> last_time() const { return reading::last_time(jobs_, order_); }
+  const std::string& way_to_parent() const { return way_to_parent_; }
+  bool has_only_single_points() const;
+
+ private:
+  struct Chain {
+    uint32_t job;
+    uint32_t file;
+    Placeholders::Context context;
+  };
+
+  // Few tags have any.
+  struct StandIns {
+    std::map<Place, RunPoint::Role> roles;  // Of the placeholders too.
+    Tracks tracks;
+    std::vector<RunPoint> waiting;  // Not given yet.
+    bool were_given = false;
+  };
+
+  struct Tag {
+    uint64_t points = 0;  // Stored ones.
+    Tracks tracks;
+    std::unique_ptr<StandIns> stand_ins;
+  };
+
+  bool read_chain(uint32_t first_file, const Sink& sink);
+  void take_values(Chain& chain, const Sink& sink, const auto& release);
+  void take_mark(Chain& chain);
+  void begin_job(Chain& chain);
+  void take_point(const Series& series, RunPoint& point, const Sink& sink);
+  void take_placeholder(Tag& tag, RunPoint& point);
+  std::vector<Revision> settle(const Sink& sink);
+  void judge_again(const Series& series, RunPoint& point,
+                   std::pair<uint32_t, Course>& course) const;
+  void describe(const Reading& reading, uint32_t file, uint32_t job, RunPoint& point) const;
+
+  EventReader events_;
+  RunFiles files_;
+  std::map<uint32_t, Chain> chains_;  // By their first files.
+  Placeholders placeholders_;
+  std::vector<Job> jobs_;
+  std::vector<uint32_t> order_;
+  std::vector<Tag> tags_;  // By series.
+  std::string way_to_parent_;
 };
-
-// Whether `reading` is a number of the Scalars dashboard. Warns of a scalar's value that is none.
-inline bool take_scalar(RunReader& reader, const Reading& reading) {
-  if (!reading.number && reading.series->kind == Kind::kScalar && reading.is_point()) {
-    reader.warn_once("are not one number");
-  }
-  return reading.number.has_value();
-}
 
 }  // namespace tfeventd::reading

@@ -8,64 +8,6 @@
 
 namespace tfeventd::reading {
 
-std::vector<float> TagSummary::recent_numbers() const {
-  std::vector<float> numbers;
-  for (uint64_t n = points - std::min<uint64_t>(points, kRecent); n < points; ++n) {
-    numbers.push_back(recent[n % kRecent]);
-  }
-  return numbers;
-}
-
-void RunSummary::add_rest(RunReader& reader) {
-  while (const Reading* reading = reader.next()) {
-    const Series& series = *reading->series;
-    if (series.kind == Kind::kHParams) {
-      add_hparams(reader, *reading);
-      continue;
-    }
-    if (series.kind == Kind::kScalar ? !take_scalar(reader, *reading) : !reading->is_point())
-      continue;
-    if (series.index >= by_series_.size()) by_series_.resize(series.index + 1);
-    if (by_series_[series.index] == 0) {
-      tags.push_back({series.tag, series.kind});
-      by_series_[series.index] = tags.size();
-    }
-    TagSummary& tag = tags[by_series_[series.index] - 1];
-    tag.step = reading->step;
-    tag.wall_time = reading->wall_time;
-    tag.last = reading->number.value_or(0);
-    if (tag.last < tag.min || std::isnan(tag.min)) tag.min = tag.last;
-    if (tag.last > tag.max || std::isnan(tag.max)) tag.max = tag.last;
-    tag.recent[tag.points++ % TagSummary::kRecent] = static_cast<float>(tag.last);
-  }
-  name = reader.folder().name;
-  bytes = reader.folder().event_bytes();
-  last_time = reader.last_time();
-  has_died = reader.has_died();
-  has_only_single_points = reader.has_only_single_points();
-  only_tag = reader.only_tag();
-}
-
-void RunSummary::add_hparams(RunReader& reader, const Reading& reading) {
-  namespace schema = summary::schema;
-  has_session_end = has_session_end || reading.series->tag == schema::hparams::kEndTag;
-  if (reading.series->tag != schema::hparams::kStartTag) return;
-  try {
-    const summary::Message metadata(reading.value->metadata.value_or(""));
-    std::unordered_set<std::string> known;
-    for (const HParam& hparam : hparams) known.insert(hparam.name);
-    for (HParam& hparam : summary::decode_hparams(metadata.message(schema::metadata::kPluginData)
-                                                      .message(schema::plugin_data::kContent))) {
-      if (known.insert(hparam.name).second) hparams.push_back(std::move(hparam));
-    }
-    // They are stored as a map, in an order that differs from run to run.
-    std::ranges::sort(hparams, {}, &HParam::name);
-    has_session = true;
-  } catch (const summary::Malformed& error) {
-    reader.warn_once("cannot be read", error.what());
-  }
-}
-
 std::vector<const TagSummary*> RunSummary::named_tags() const {
   std::vector<const TagSummary*> named;
   for (const TagSummary& tag : tags) {
@@ -81,19 +23,114 @@ std::optional<int64_t> RunSummary::last_step() const {
   return highest;
 }
 
-RunSummary summarize(RunReader& reader) {
-  return reader.collect_surviving([](RunReader& pass) {
-    RunSummary summary;
-    summary.add_rest(pass);
-    return summary;
+RunSummary Summarizer::update(const Folder& run) {
+  while (!reader_ || !read(run)) {
+    reader_ = std::make_unique<RunReader>(run.name, tags_, listener_);
+    tallies_.clear();
+    settings_ = {};
+  }
+  const Tags& tags = reader_->events().tags();
+  RunSummary summary = settings_;
+  summary.name = run.name;
+  summary.bytes = run.event_bytes();
+  summary.last_time = reader_->last_time();
+  summary.has_died = reader_->has_died();
+  summary.way_to_parent = reader_->way_to_parent();
+  summary.has_only_single_points = reader_->has_only_single_points();
+  if (tags.size() == 1) summary.only_tag = tags[0].tag;
+  for (size_t index = 0; index < tallies_.size(); ++index) {
+    const Tally& tally = tallies_[index];
+    const RunPoint* last = tally.last.get();
+    if (last == nullptr) continue;
+    summary.tags.push_back({tags[index].tag, tags[index].kind, tally.points, last->step,
+                            last->wall_time, last->number, tally.min, tally.max});
+    for (const Recent& one : std::span(tally.recent).last(std::min(recent_, tally.recent.size()))) {
+      summary.tags.back().recent.push_back(one.number);
+    }
+  }
+  return summary;
+}
+
+bool Summarizer::read(const Folder& run) {
+  const auto revisions = reader_->read(
+      run.event_files, {[this](const Series& series, const RunPoint& point) { add(series, point); },
+                        [this](const Reading& reading) { add_hparams(reading); }});
+  if (!revisions || revisions->empty()) return revisions.has_value();
+  if (run.event_files.front().bytes) {
+    count_again(*revisions);
+  } else {
+    listener_.warn("a pipe cannot be read twice, so the steps that a resumed job abandoned count");
+  }
+  return true;
+}
+
+void Summarizer::count_again(const std::vector<RunReader::Revision>& revisions) {
+  std::vector<bool> is_revised(tallies_.size());
+  for (const RunReader::Revision& revision : revisions) {
+    const size_t index = revision.series->index;
+    if (index >= tallies_.size()) continue;
+    is_revised[index] = true;
+    tallies_[index] = {};
+  }
+  reader_->replay([&](uint32_t /*job*/, std::span<const RunPoint> points) {
+    for (const RunPoint& point : points) {
+      const Reading& reading = reader_->events().readings()[point.place.value];
+      const size_t index = reading.series->index;
+      if (index < is_revised.size() && is_revised[index] && reading.is_point()) {
+        add(*reading.series, point);
+      }
+    }
   });
 }
 
+inline void Summarizer::add(const Series& series, const RunPoint& point) {
+  if (series.index >= tallies_.size()) tallies_.resize(series.index + 1);
+  if (!point.is_shown) return;
+  if (series.kind == Kind::kScalar && !point.has_number) {
+    return reader_->events().warn_of_no_number(series, point.step);
+  }
+  Tally& tally = tallies_[series.index];
+  ++tally.points;
+  if (point.number < tally.min || std::isnan(tally.min)) tally.min = point.number;
+  if (point.number > tally.max || std::isnan(tally.max)) tally.max = point.number;
+  tally.last.add(point);
+  if (recent_ > 0) add_recent(tally, point);
+}
+
+void Summarizer::add_recent(Tally& tally, const RunPoint& point) const {
+  std::vector<Recent>& recent = tally.recent;
+  if (recent.size() >= 2 * recent_)
+    recent.erase(recent.begin(), recent.end() - std::ssize(recent) / 2);
+  const auto earlier = std::find_if(recent.rbegin(), recent.rend(), [&](const Recent& other) {
+    if (other.turn != point.turn) return other.turn < point.turn;
+    return !point.is_merged || other.wall_time <= point.wall_time;
+  });
+  recent.insert(earlier.base(), {point.turn, static_cast<float>(point.number), point.wall_time});
+}
+
+void Summarizer::add_hparams(const Reading& reading) {
+  namespace tag = summary::schema::hparams;
+  if (reading.series->tag == tag::kEndTag) settings_.has_session_end = true;
+  if (reading.series->tag != tag::kStartTag) return;
+  std::vector<HParam>& hparams = settings_.hparams;
+  try {
+    std::unordered_set<std::string> known;
+    for (const HParam& hparam : hparams) known.insert(hparam.name);
+    for (HParam& hparam : summary::decode_hparams(reading.value->plugin_content())) {
+      if (known.insert(hparam.name).second) hparams.push_back(std::move(hparam));
+    }
+    // They are stored as a map, in an order that differs from run to run.
+    std::ranges::sort(hparams, {}, &HParam::name);
+    settings_.has_session = true;
+  } catch (const summary::Malformed& error) {
+    reader_->events().warn_once(*reading.series, reading.step, "cannot be read", error.what());
+  }
+}
+
 std::vector<RunSummary> summarize(std::span<const Folder* const> runs, const Patterns& tags,
-                                  const Listener& listener) {
+                                  const Listener& listener, size_t recent) {
   return in_parallel(runs.size(), [&](size_t run) {
-    RunReader reader(*runs[run], tags, listener);
-    return summarize(reader);
+    return Summarizer(tags, listener, recent).update(*runs[run]);
   });
 }
 

@@ -1,24 +1,19 @@
 #pragma once
 
-#include <array>
 #include <cmath>
 #include <span>
 
+#include "reading/last_value.h"
 #include "reading/run_reader.h"
 
 namespace tfeventd::reading {
 
-// What a tag's points come to.
+// What the points of a tag that show come to.
 struct TagSummary {
-  static constexpr size_t kRecent = 32;
-
-  // Its latest numbers, the oldest first.
-  std::vector<float> recent_numbers() const;
-
   std::string tag;
   Kind kind = Kind::kOther;
   uint64_t points = 0;
-  // Of its latest point.
+  // Of its last value.
   int64_t step = 0;
   double wall_time = 0;
   // The rest is for scalars. A NaN is neither the least nor the greatest, unless there is nothing
@@ -26,42 +21,74 @@ struct TagSummary {
   double last = 0;
   double min = NAN;
   double max = NAN;
-  std::array<float, kRecent> recent{};  // Point n is at n % kRecent.
+  std::vector<float> recent;  // Its latest numbers, the oldest first.
 };
 
-// What a run's chosen values come to, in memory that does not grow with their number.
+// What a run's chosen values come to.
 struct RunSummary {
-  // Adds what `reader` has not given yet.
-  void add_rest(RunReader& reader);
-
-  // The tags that have points and that a user named, unlike a graph's.
+  // The tags that a user named, unlike a graph's.
   std::vector<const TagSummary*> named_tags() const;
 
-  // The highest of its tags' latest steps: a last text without a step does not take a run back to
-  // 0.
+  // The highest step of its tags' last values: a last text without a step does not take a run back
+  // to 0.
   std::optional<int64_t> last_step() const;
 
   std::string name;
   uint64_t bytes = 0;
   std::optional<double> last_time;
   bool has_died = false;
+  std::string way_to_parent;  // If it says that it is a sub-run.
   // These two are about all its tags, chosen or not.
   bool has_only_single_points = false;
   std::optional<std::string> only_tag;
   bool has_session = false;      // Whether TensorBoard gives it a row of hyperparameters.
   bool has_session_end = false;  // PyTorch logs one right after them.
   std::vector<HParam> hparams;   // As in TensorBoard, the first value of each.
-  std::vector<TagSummary> tags;  // In order of first appearance.
-
- private:
-  void add_hparams(RunReader& reader, const Reading& reading);
-
-  std::vector<size_t> by_series_;  // One more than the index in `tags`, or 0.
+  std::vector<TagSummary> tags;  // Those that have points, in order of first appearance.
 };
 
-// Without what a resumed job abandoned.
-RunSummary summarize(RunReader& reader);
+// Keeps a run's summary up to date, in memory that does not grow with the number of its points. It
+// reads the run again when points that it has counted turn out to be hidden. For one thread at a
+// time.
+class Summarizer {
+ public:
+  // `tags` and `listener` must outlive it. It keeps `recent` numbers of each tag.
+  Summarizer(const Patterns& tags, const Listener& listener, size_t recent = 0)
+      : tags_(tags), listener_(listener), recent_(recent) {}
+
+  // `run` is a new listing of the same run each time.
+  RunSummary update(const Folder& run);
+
+ private:
+  struct Recent {
+    uint32_t turn;
+    float number;
+    double wall_time;
+  };
+
+  struct Tally {
+    uint64_t points = 0;
+    double min = NAN;
+    double max = NAN;
+    LastValue last;
+    std::vector<Recent> recent;  // In order; up to twice as many as are wanted.
+  };
+
+  bool read(const Folder& run);
+  void count_again(const std::vector<RunReader::Revision>& revisions);
+  void add(const Series& series, const RunPoint& point);
+  void add_recent(Tally& tally, const RunPoint& point) const;
+  void add_hparams(const Reading& reading);
+
+  const Patterns& tags_;
+  const Listener& listener_;
+  const size_t recent_;
+  std::unique_ptr<RunReader> reader_;
+  std::vector<Tally> tallies_;  // By series.
+  RunSummary settings_;         // Only what the hyperparameters' records say.
+};
+
 std::vector<RunSummary> summarize(std::span<const Folder* const> runs, const Patterns& tags,
-                                  const Listener& listener);
+                                  const Listener& listener, size_t recent = 0);
 
 }  // namespace tfeventd::reading

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "reading/marks.h"
 #include "reading/run_summary.h"
+#include "text/utf8.h"
 
 namespace tfeventd::reading {
 namespace {
@@ -33,9 +35,8 @@ std::string path_below(const Node& outer, const Node& inner) {
 }
 
 // A chosen run's row needs the folders below it.
-std::vector<const Folder*> runs_to_read(const std::vector<Folder>& folders, const Patterns& runs) {
-  std::set<std::string> chosen;
-  for (const Folder* run : chosen_runs(folders, runs)) chosen.insert(run->name);
+std::vector<const Folder*> runs_to_read(const std::vector<Folder>& folders,
+                                        const std::set<std::string>& chosen) {
   std::vector<const Folder*> needed;
   for (const Folder& folder : folders) {
     std::optional<std::string> name = folder.name;
@@ -61,14 +62,23 @@ bool is_of_add_hparams(const RunSummary& run) {
   return run.has_session && run.has_session_end && run.has_only_single_points;
 }
 
-// add_scalars() makes a folder for each curve, which it names after the folder's only tag:
-// "loss_val" in PyTorch and "loss/val" in tensorboardX.
-bool is_of_add_scalars(const RunSummary& run, std::string path) {
+// add_scalars() makes a folder for each curve. Ours say so. Others are named after their only tag:
+// "loss_val" in PyTorch and "loss/val" in tensorboardX, which puts "_" for each special character
+// in the tag but not in the folder.
+bool is_of_add_scalars(const Node& node, std::string_view path) {
+  const RunSummary& run = node.summary;
+  if (run_at(run.name, run.way_to_parent) == node.parent->summary.name) return true;
   if (!run.only_tag) return false;
-  std::string tag = *run.only_tag;
-  std::ranges::replace(path, '/', '_');
-  std::ranges::replace(tag, '/', '_');
-  return path.starts_with(tag + '_');
+  std::string_view tag = *run.only_tag;
+  while (tag.ends_with('/')) tag.remove_suffix(1);
+  for (const char letter : tag) {
+    if (path.empty()) return false;
+    const bool may_differ =
+        (letter == '_' || letter == '/') && std::isalnum(static_cast<unsigned char>(path[0])) == 0;
+    if (!may_differ && letter != path[0]) return false;
+    path.remove_prefix(may_differ ? std::max<size_t>(text::utf8_character_bytes(path), 1) : 1);
+  }
+  return path.starts_with('_') || path.starts_with('/');
 }
 
 // A job that tries several settings with one writer has a row for each. Else they are the run's.
@@ -109,8 +119,7 @@ void add_metric(Node& row, const std::string& name, const TagSummary& tag) {
 void place(Node& node) {
   const bool was_adopted = node.row != nullptr;
   Node* const above = node.parent != nullptr ? node.parent->row : nullptr;
-  const bool is_curve =
-      above != nullptr && is_of_add_scalars(node.summary, path_below(*above, node));
+  const bool is_curve = above != nullptr && is_of_add_scalars(node, path_below(*above, node));
   if (!was_adopted) {
     if (!is_curve) adopt_hparams(node);
     const bool is_part =
@@ -194,15 +203,17 @@ RunTable table_of(const std::vector<const Node*>& rows, bool min_max) {
 
 RunTable read_run_table(const std::vector<Folder>& folders, const Choice& choice, bool min_max,
                         const Listener& listener) {
+  std::set<std::string> chosen;
+  for (const Folder* run : chosen_runs(folders, choice.runs)) chosen.insert(run->name);
   std::vector<Node> nodes;
-  for (RunSummary& summary : summarize(runs_to_read(folders, choice.runs), choice.tags, listener)) {
+  for (RunSummary& summary : summarize(runs_to_read(folders, chosen), choice.tags, listener)) {
     nodes.push_back({std::move(summary)});
   }
   link_to_parents(nodes);
   for (Node& node : nodes) place(node);
   std::vector<const Node*> rows;
   for (const Node& node : nodes) {
-    if (node.row == &node && !is_only_a_parent(node) && choice.runs.match(node.summary.name)) {
+    if (node.row == &node && !is_only_a_parent(node) && chosen.contains(node.summary.name)) {
       rows.push_back(&node);
     }
   }

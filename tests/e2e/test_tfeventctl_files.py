@@ -18,7 +18,15 @@ from torch.utils.tensorboard import SummaryWriter
 
 from harness.build import program
 from harness.events import event_files, read_events, read_records, read_scalars
-from harness.tool import exported, framed, on_terminal, scalar_event, tfeventctl, write_event_file
+from harness.tool import (
+    exported,
+    framed,
+    length_delimited,
+    on_terminal,
+    scalar_event,
+    tfeventctl,
+    write_event_file,
+)
 from harness.waiting import wait_until
 
 VERSION = Event(file_version="brain.Event:2").SerializeToString()
@@ -147,13 +155,6 @@ def test_an_event_that_stops_tensorboard_is_found_and_left_out(tmp_path, payload
         assert "offset 0" in result.stderr
         assert cause in result.stderr
     assert read_records(tmp_path / "dst") == LOSSES
-
-
-def length_delimited(number, contents):
-    def varint(n):
-        return bytes([n]) if n < 128 else bytes([n & 127 | 128]) + varint(n >> 7)
-
-    return varint(number << 3 | 2) + varint(len(contents)) + contents
 
 
 def test_a_meta_graph_is_left_out_exactly_if_tensorboard_cannot_parse_it(tmp_path):

@@ -35,12 +35,14 @@ from harness.tool import (
 VERSION = Event(file_version="brain.Event:2").SerializeToString()
 
 
-def job(steps, *tags):
-    return framed(VERSION, *(scalar_event(step, dict.fromkeys(tags, step)) for step in steps))
+def job(steps, *tags, start=1.7e9):
+    return framed(
+        VERSION, *(scalar_event(step, dict.fromkeys(tags, step), start) for step in steps)
+    )
 
 
 def summary_event(summary, step=0):
-    return Event(wall_time=1, step=step, summary=summary).SerializeToString()
+    return Event(wall_time=1.7e9 + 1000, step=step, summary=summary).SerializeToString()
 
 
 def data(path, what, *words):
@@ -52,7 +54,7 @@ def test_ls_has_a_row_for_each_run(tmp_path):
     orderly = Event(session_log=SessionLog(status=SessionLog.STOP)).SerializeToString()
     first = write_event_file(tmp_path / "a", job(range(50), "loss", "top1"))
     resumed = write_event_file(
-        tmp_path / "a", job([30, 31], "loss", "top1") + framed(note, orderly), 1
+        tmp_path / "a", job([30, 31], "loss", "top1", start=1.7e9 + 100) + framed(note, orderly), 1
     )
     write_event_file(tmp_path / "b\u202e", b"")
     size = first.stat().st_size + resumed.stat().st_size
@@ -60,7 +62,7 @@ def test_ls_has_a_row_for_each_run(tmp_path):
         {
             "run": "a",
             "last_step": 31,
-            "last_time": 1,
+            "last_time": 1.7e9 + 1000,
             "tags": ["loss", "top1", "note"],
             "bytes": size,
             "died": False,
@@ -216,7 +218,7 @@ def test_compact_keeps_spikes(tmp_path, nans):
 
 def test_a_compacted_run_has_the_same_results_and_keeps_the_profilers_marker(tmp_path):
     write_event_file(tmp_path / "src/a", job(range(50), "loss"))
-    write_event_file(tmp_path / "src/a", job(range(30, 40), "loss"), 1)
+    write_event_file(tmp_path / "src/a", job(range(30, 40), "loss", start=1.7e9 + 100), 1)
     marker = "events.out.tfevents.1800000000.host.profile-empty"
     for folder in ("a", "only"):
         (tmp_path / "src" / folder).mkdir(exist_ok=True)

@@ -1,1 +1,6 @@
-tfeventd_test(reading SOURCES run_reader_test.cc LIBRARIES tfeventd_proto tfeventd_reading)
+tfeventd_test(reading SOURCES event_reader_test.cc rules_test.cc structures_test.cc
+              LIBRARIES tfeventd_copying tfeventd_proto)
+
+add_executable(follower_probe follower_probe.cc)
+target_link_libraries(follower_probe PRIVATE tfeventd_client tfeventd_reading)
+target_compile_options(follower_probe PRIVATE -O0)

@@ -5,8 +5,8 @@
 #include "cli/export/media_folder.h"
 #include "cli/export/turns.h"
 #include "cli/row_format.h"
+#include "reading/event_reader.h"
 #include "reading/in_parallel.h"
-#include "reading/run_reader.h"
 #include "summary/decoders.h"
 
 namespace tfeventd::cli {
@@ -34,18 +34,19 @@ class RunPrinter {
  public:
   RunPrinter(const Folder& run, const Source& source, const RowFormat& format,
              const std::string& into, Output& out)
-      : reader_(run, source.choice.tags, source.listener),
+      : run_(run.name),
+        reader_(run, source.choice.tags, source.listener),
         format_(format),
         files_(reading::nested_run(into, run.name)),
         out_(out) {}
 
   void print_all(Kind kind, void (RunPrinter::*print)(const Reading&)) {
-    while (const Reading* reading = reader_.next()) {
+    while (const Reading* reading = reader_.next_value()) {
       if (reading->series->kind != kind || !reading->is_point()) continue;
       try {
         (this->*print)(*reading);
       } catch (const summary::Malformed& error) {
-        reader_.warn_once("cannot be read", error.what());
+        reader_.warn_once(*reading->series, reading->step, "cannot be read", error.what());
       } catch (const std::bad_alloc&) {
         reader_.reject_as_too_large();
       }
@@ -53,7 +54,7 @@ class RunPrinter {
   }
 
   void scalar(const Reading& reading) {
-    if (!take_scalar(reader_, reading)) return;
+    if (!reading.number) return reader_.warn_of_no_number(*reading.series, reading.step);
     std::string& row = begin_row(reading);
     format_.append_real(row, *reading.number);
     row += format_.end();
@@ -108,7 +109,7 @@ class RunPrinter {
     if (reading.series->index >= row_starts_.size()) row_starts_.resize(reading.series->index + 1);
     std::string& start = row_starts_[reading.series->index];
     if (start.empty()) {
-      start = format_.start(kRun) + format_.text(reader_.folder().name) + format_.start(kTag) +
+      start = format_.start(kRun) + format_.text(run_) + format_.start(kTag) +
               format_.text(reading.series->tag) + format_.start(kStep);
     }
     // The names of these columns are short.
@@ -119,7 +120,8 @@ class RunPrinter {
     return out_.buffer().append(start).append(rest.data(), static_cast<size_t>(end - rest.data()));
   }
 
-  reading::RunReader reader_;
+  const std::string& run_;
+  reading::ValueReader reader_;
   const RowFormat& format_;
   MediaFolder files_;
   Output& out_;

@@ -16,7 +16,6 @@ namespace tfeventd {
 
 namespace fs = std::filesystem;
 namespace schema = summary::schema;
-using reading::RunReader;
 using summary::Message;
 
 namespace {
@@ -37,32 +36,67 @@ class Reader::Cursor {
       : path_(std::move(path)),
         options_(std::move(options)),
         listener_(reading::warning_listener([this](const std::string& message) { warn(message); })),
-        run_(reading::list_run(path_), all_tags_, listener_) {}
+        run_(reading::list_run(path_)),
+        stored_(run_, all_tags_, listener_) {}
 
   Cursor restarted() const { return {path_, options_}; }
   const fs::path& path() const { return path_; }
-  RunReader& run() { return run_; }
 
   std::optional<Value> next() {
-    while (const reading::Reading* reading = run_.next()) {
-      try {
-        return value_of(*reading);
-      } catch (const summary::Malformed& error) {
-        run_.warn_once("cannot be read", error.what());
-      }
+    while (const reading::Reading* reading = stored_.next_value()) {
+      if (std::optional<Value> value = readable(*reading, stored_)) return value;
     }
     return std::nullopt;
   }
 
   std::vector<reading::Curve> scalars() const {
-    const reading::Folder* const folder = &run_.folder();
+    const reading::Folder* const folder = &run_;
     return std::move(reading::read_scalars({&folder, 1}, all_tags_, listener_)[0]);
+  }
+
+  // For each tag its values that show, in order; nothing if the run lacks it.
+  std::vector<std::optional<std::vector<Value>>> shown(const std::vector<std::string_view>& tags) {
+    const reading::Patterns chosen(std::vector<std::string>(tags.begin(), tags.end()));
+    reading::RunReader reader(run_.name, chosen, listener_);
+    reader.read(run_.event_files, {});
+    std::vector<std::vector<std::pair<reading::RunPoint, Value>>> found(tags.size());
+    reader.replay([&](uint32_t /*job*/, std::span<const reading::RunPoint> points) {
+      for (const reading::RunPoint& point : points) {
+        const reading::Reading& reading = reader.events().readings()[point.place.value];
+        for (size_t i = 0; i < tags.size(); ++i) {
+          if (reading.series->tag != tags[i]) continue;
+          std::optional<Value> value = readable(reading, reader.events());
+          if (!value || !point.is_shown || value->kind() == Kind::kOther) continue;
+          found[i].emplace_back(point, std::move(*value));
+        }
+      }
+    });
+    std::vector<std::optional<std::vector<Value>>> columns(tags.size());
+    for (size_t i = 0; i < tags.size(); ++i) {
+      if (reader.events().tags().find(tags[i]) == nullptr) continue;
+      const auto is_earlier = [](const auto& a, const auto& b) {
+        return a.first.comes_before(b.first);
+      };
+      if (!std::ranges::is_sorted(found[i], is_earlier)) std::ranges::sort(found[i], is_earlier);
+      columns[i].emplace().reserve(found[i].size());
+      for (auto& [point, value] : found[i]) columns[i]->push_back(std::move(value));
+    }
+    return columns;
   }
 
  private:
   void warn(const std::string& message) const {
     if (options_.on_warning) return options_.on_warning(message);
     std::fprintf(stderr, "tfeventd: %s\n", message.c_str());
+  }
+
+  std::optional<Value> readable(const reading::Reading& reading, reading::EventReader& from) {
+    try {
+      return value_of(reading);
+    } catch (const summary::Malformed& error) {
+      from.warn_once(*reading.series, reading.step, "cannot be read", error.what());
+      return std::nullopt;
+    }
   }
 
   Value value_of(const reading::Reading& reading) {
@@ -85,7 +119,8 @@ class Reader::Cursor {
   ReaderOptions options_;
   const reading::Patterns all_tags_;
   const reading::Listener listener_;
-  RunReader run_;
+  const reading::Folder run_;
+  reading::ValueReader stored_;
   std::unordered_map<const reading::Series*, Metadata> first_metadata_;
 };
 
@@ -123,31 +158,19 @@ std::vector<std::pair<std::string, std::vector<Point<double>>>> Reader::scalars(
 }
 
 std::vector<std::vector<Value>> Reader::rows(const std::vector<std::string_view>& tags) const {
-  std::vector<bool> found(tags.size());
-  Cursor pass = cursor().restarted();
-  std::vector<std::vector<Value>> columns = pass.run().collect_surviving([&](RunReader&) {
-    std::vector<std::vector<Value>> values(tags.size());
-    while (const auto value = pass.next()) {
-      for (size_t i = 0; i < tags.size(); ++i) {
-        if (value->tag() != tags[i]) continue;
-        found[i] = true;
-        if (value->kind() != Kind::kOther) values[i].push_back(*value);
-      }
-    }
-    return values;
-  });
+  auto columns = cursor().restarted().shown(tags);
   for (size_t i = 0; i < tags.size(); ++i) {
-    if (found[i]) continue;
+    if (columns[i]) continue;
     summary::refuse(tags[i], "not in " + text::quote(cursor().path().string()) +
                                  ": tags() lists those that are");
   }
 
   // Where a step is repeated, each tag's first value goes with the others' first, and so on.
-  std::vector<std::vector<Value>> rows(columns[0].size());
-  for (size_t i = 0; i < rows.size(); ++i) rows[i].push_back(std::move(columns[0][i]));
+  std::vector<std::vector<Value>> rows(columns[0]->size());
+  for (size_t i = 0; i < rows.size(); ++i) rows[i].push_back(std::move((*columns[0])[i]));
   for (size_t column = 1; column < columns.size(); ++column) {
     std::multimap<int64_t, Value> by_step;
-    for (Value& value : columns[column]) {
+    for (Value& value : *columns[column]) {
       const int64_t step = value.step();
       by_step.emplace(step, std::move(value));
     }

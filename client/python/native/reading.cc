@@ -4,9 +4,9 @@
 #include "gil.h"
 #include "os/mutex.h"
 #include "reading/log_directory.h"
+#include "reading/marks.h"
 #include "reading/run_table.h"
 #include "reading/scalars.h"
-#include "reading/version.h"
 #include "record/event_file_name.h"
 #include "text/quote.h"
 
@@ -92,7 +92,7 @@ nb::list sub_runs_below(const nb::bytes& path) {
     const ReleasedGil released;
     for (const Folder& run : reading::list_folders(top, {}, {.follows_links = false})) {
       if (run.name == "." || run.event_files.empty()) continue;
-      runs.emplace_back(run.name, reading::parent_of(run) == ".");
+      runs.emplace_back(run.name, reading::run_at(run.name, reading::way_to_parent(run)) == ".");
     }
   }
   nb::list found;

@@ -60,9 +60,19 @@ def on_terminal(stream: str, *words: object) -> bytes:
     return shown[:-1]
 
 
-def scalar_event(step: int, values: dict[str, float]) -> bytes:
+def scalar_event(step: int, values: dict[str, float], start: float = 1.7e9) -> bytes:
+    """A step takes a second."""
     summary = {"value": [{"tag": tag, "simple_value": value} for tag, value in values.items()]}
-    return bytes(Event(wall_time=1.7e9 + step, step=step, summary=summary).SerializeToString())
+    return bytes(Event(wall_time=start + step, step=step, summary=summary).SerializeToString())
+
+
+def length_delimited(number: int, contents: bytes) -> bytes:
+    """A protobuf field."""
+
+    def varint(n: int) -> bytes:
+        return bytes([n]) if n < 128 else bytes([n & 127 | 128]) + varint(n >> 7)
+
+    return varint(number << 3 | 2) + varint(len(contents)) + contents
 
 
 def framed(*payloads: bytes) -> bytes:

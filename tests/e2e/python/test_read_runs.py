@@ -70,7 +70,7 @@ def test_lightnings_and_tensorflows_hyperparameters():
         write_event_file(Path("logs/keras", part), framed(scalar_event(1, {"loss": value})))
     assert rows() == {
         "keras": {"units": 16, "train/loss": 0, "validation/loss": 1},
-        "light/version_0": {"model/depth": 3, "amp": True, "hp_metric": -1, "loss": 1},
+        "light/version_0": {"model/depth": 3, "amp": True, "loss": 1},
     }
 
 

@@ -46,9 +46,6 @@ def test_a_resumed_job_replaces_steps_without_a_purge_but_its_own_repeats_stay(d
                 writer.add_scalar("loss", job, step)
             for batch in (0, 1, 1, 0) if job else ():
                 writer.add_scalar("batch", 1, batch)
-        # PyTorch's names sort by a counter that has no fixed width.
-        if cls is not tfeventd.SummaryWriter:
-            event_files(Path("run"))[-1].rename(f"run/events.out.tfevents.0{job}")
     assert tfeventd.read("run", tags="loss")["value"] == [0] * 30 + [1] * 30
     assert tfeventd.read("run", tags=["b*"])["step"] == [0, 1, 1, 0]
 

@@ -114,7 +114,8 @@ class TFEVENTD_API Reader {
   // Every scalar tag, in that order, with the points that read() would give.
   std::vector<std::pair<std::string, std::vector<Point<double>>>> scalars() const;
 
-  // The points of one tag, without those that a resumed job abandoned. An unknown tag throws.
+  // The points of one tag, without placeholders and what a resumed job abandoned. An unknown tag
+  // throws.
   template <class T>
   std::vector<Point<T>> read(std::string_view tag) const {
     std::vector<Point<T>> points;

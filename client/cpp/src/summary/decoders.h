@@ -24,5 +24,7 @@ Tensor decode_strings(const Message& value, size_t at_least = 0);
 
 // A run's values, or an experiment's names and domains, from an HParamsPluginData.
 std::vector<HParam> decode_hparams(const Message& plugin_data);
+// Those that an experiment names as the metrics of its own run.
+std::vector<std::string> decode_metric_tags(const Message& plugin_data);
 
 }  // namespace tfeventd::summary

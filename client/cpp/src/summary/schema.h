@@ -14,7 +14,10 @@ using Field = uint32_t;
 
 namespace event {
 inline constexpr Field kWallTime = 1, kStep = 2, kFileVersion = 3, kGraphDef = 4, kSummary = 5,
-                       kSessionLog = 7;
+                       kSessionLog = 7, kRunMetadata = 8;
+}
+namespace run_metadata {
+inline constexpr Field kTag = 1;
 }
 namespace session_log {
 inline constexpr Field kStatus = 1, kMessage = 3;
@@ -26,7 +29,9 @@ inline constexpr Field kValue = 1;
 namespace value {
 inline constexpr Field kTag = 1, kSimpleValue = 2, kImage = 4, kHisto = 5, kAudio = 6,
                        kNodeName = 7, kTensor = 8, kMetadata = 9;
-}
+// Ours, in a copy that `compact` has sorted by step: the point stands after its tag's last value.
+inline constexpr Field kSuperseded = 1000;
+}  // namespace value
 namespace metadata {
 inline constexpr Field kPluginData = 1, kDisplayName = 2, kDescription = 3;
 // Ours. TensorBoard has no place for labels, and all its loaders skip a field they do not know.

@@ -171,6 +171,9 @@ StoredValue::StoredValue(std::string_view bytes) : serialized(bytes) {
           form = Form::kSimple;
           simple = value.get_float();
           break;
+        case field(schema::value::kSuperseded, Wire::varint):
+          is_superseded = value.get_uint64() != 0;
+          break;
         case field(schema::value::kTensor):
           form = Form::kTensor;
           tensor = bytes_of(value);
@@ -215,11 +218,17 @@ bool StoredValue::declares_scalars() const {
          static_cast<uint64_t>(fields.integer(kDataClass)) <= kScalarClass;
 }
 
+Message StoredValue::plugin_content() const {
+  return Message(metadata.value_or(""))
+      .message(schema::metadata::kPluginData)
+      .message(schema::plugin_data::kContent);
+}
+
 void StoredEvent::decode(std::string_view bytes) {
   wall_time = 0;
   step = 0;
   values.clear();
-  session_log = {};
+  session_log = run_metadata = {};
   file_version = source_metadata = std::nullopt;
   if (decode_plain_scalar(bytes, *this)) return;
   try {
@@ -249,6 +258,9 @@ void StoredEvent::decode(std::string_view bytes) {
           break;
         case field(record::version::kSourceMetadata):
           source_metadata = bytes_of(event);
+          break;
+        case field(schema::event::kRunMetadata):
+          run_metadata = bytes_of(event);
           break;
         case field(schema::event::kSessionLog):
           session_log = bytes_of(event);

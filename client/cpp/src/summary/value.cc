@@ -229,12 +229,9 @@ void Value::decode(PrCurve& out) const {
 }
 
 void Value::decode(std::vector<HParam>& out) const {
-  out =
-      decoded(*this, serialized_, Kind::kHParams, "std::vector<HParam>", [](const Message& value) {
-        return decode_hparams(value.message(field::kMetadata)
-                                  .message(schema::metadata::kPluginData)
-                                  .message(schema::plugin_data::kContent));
-      });
+  out = decoded<StoredValue>(
+      *this, serialized_, Kind::kHParams, "std::vector<HParam>",
+      [](const StoredValue& value) { return decode_hparams(value.plugin_content()); });
 }
 
 void Value::decode(Layout& out) const {

@@ -21,7 +21,7 @@ constexpr schema::Field kEntry = 1, kKey = 1, kValue = 2;       // SessionStartI
 constexpr schema::Field kStatus = 1;                            // SessionEndInfo
 constexpr schema::Field kHParamInfo = 4, kMetricInfo = 5;       // Experiment
 constexpr schema::Field kName = 1, kType = 4, kDomain = 5;      // HParamInfo and MetricInfo
-constexpr schema::Field kMetricTag = 2;                         // MetricName
+constexpr schema::Field kGroup = 1, kMetricTag = 2;             // MetricName
 constexpr schema::Field kNumber = 2, kString = 3, kBool = 4;    // google.protobuf.Value
 constexpr schema::Field kListed = 1;                            // google.protobuf.ListValue
 
@@ -143,6 +143,16 @@ std::vector<HParam> summary::decode_hparams(const Message& plugin_data) {
     }
   }
   return hparams;
+}
+
+std::vector<std::string> summary::decode_metric_tags(const Message& plugin_data) {
+  std::vector<std::string> tags;
+  for (const Message& info : plugin_data.message(kExperiment).messages(kMetricInfo)) {
+    const Message name = info.message(kName);
+    const std::string_view group = name.bytes(kGroup);
+    if (group.empty() || group == ".") tags.push_back(name.string(kMetricTag));
+  }
+  return tags;
 }
 
 }  // namespace tfeventd

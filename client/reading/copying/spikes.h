@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace tfeventd::cli {
+namespace tfeventd::reading {
 
 // Chooses at most `max_points` of one tag's numbers so that no spike is lost: the first, the last,
 // the NaNs, and the least and greatest of each of equally long stretches. If the NaNs would take
@@ -38,4 +38,4 @@ class Spikes {
   std::vector<Stretch> stretches_;
 };
 
-}  // namespace tfeventd::cli
+}  // namespace tfeventd::reading

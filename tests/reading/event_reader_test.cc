@@ -1,4 +1,4 @@
-#include "reading/run_reader.h"
+#include "reading/event_reader.h"
 
 #include <gmock/gmock.h>
 #include <google/protobuf/text_format.h>
@@ -8,7 +8,6 @@
 #include <random>
 
 #include "reading/log_directory.h"
-#include "record/death_mark.h"
 #include "record/record.h"
 #include "summary/message.h"
 #include "support/temp_folder.h"
@@ -46,16 +45,18 @@ auto read(const std::vector<Events>& files, const auto& collect) {
   }
   const Patterns all;
   const Listener listener;
-  return RunReader(list_run(folder.path()), all, listener).collect_surviving(collect);
+  const Folder run = list_run(folder.path());
+  ValueReader reader(run, all, listener);
+  return collect(reader);
 }
 
 // The scalars of a run whose only tag has these values.
 Numbers numbers_in(std::initializer_list<std::string> values) {
   Events events;
   for (const std::string& value : values) events.push_back(event_with(value));
-  return read({events}, [](RunReader& reader) {
+  return read({events}, [](ValueReader& reader) {
     Numbers numbers;
-    while (const Reading* reading = reader.next()) {
+    while (const Reading* reading = reader.next_value()) {
       if (reading->series->kind == Kind::kScalar && reading->is_point())
         numbers.push_back(reading->number);
     }
@@ -63,30 +64,17 @@ Numbers numbers_in(std::initializer_list<std::string> values) {
   });
 }
 
-Steps steps_in(const std::vector<Events>& files) {
-  return read(files, [](RunReader& reader) {
-    Steps steps;
-    while (const Reading* reading = reader.next()) steps.push_back(reading->step);
-    return steps;
-  });
-}
-
-Events job(const Steps& steps, Events before = {}) {
-  for (const int64_t step : steps) before.push_back(event_with("simple_value: 1", step));
-  return before;
-}
-
 Numbers tensor(const std::string& fields) {
   return numbers_in({kScalars + "tensor { " + fields + " }"});
 }
 
-TEST(RunReader, GivesEachValueOfAnEventWithItsSeries) {
+TEST(ValueReader, GivesEachValueOfAnEventWithItsSeries) {
   const std::string event = event_with(
       "simple_value: 0 } value { tag: 'h' histo {} } value { node_name: 'u' simple_value: 2");
   using Seen = std::tuple<std::string, size_t, int64_t, double, std::optional<double>>;
-  const auto collect = [](RunReader& reader) {
+  const auto collect = [](ValueReader& reader) {
     std::vector<Seen> all;
-    while (const Reading* r = reader.next()) {
+    while (const Reading* r = reader.next_value()) {
       all.emplace_back(r->series->tag, r->series->index, r->step, r->wall_time, r->number);
     }
     return all;
@@ -96,7 +84,7 @@ TEST(RunReader, GivesEachValueOfAnEventWithItsSeries) {
                           Seen("u", 2, -7, 1.5, 2.0)));
 }
 
-TEST(RunReader, ReadsEveryRealType) {
+TEST(ValueReader, ReadsEveryRealType) {
   const std::vector<std::pair<std::string, double>> cases = {
       {"DT_FLOAT float_val: 0.1", 0.1F},
       {"DT_FLOAT tensor_content: '\\0\\0\\300\\77'", 1.5},
@@ -121,7 +109,7 @@ TEST(RunReader, ReadsEveryRealType) {
   }
 }
 
-TEST(RunReader, MarksAValueThatIsNotOneNumber) {
+TEST(ValueReader, MarksAValueThatIsNotOneNumber) {
   for (const std::string fields :
        {"DT_STRING string_val: 'a'", "DT_FLOAT", "DT_FLOAT float_val: [1, 2]",
         "DT_INT32 int_val: [1, 2]", "DT_FLOAT tensor_content: 'abc'",
@@ -130,7 +118,7 @@ TEST(RunReader, MarksAValueThatIsNotOneNumber) {
   }
 }
 
-TEST(RunReader, TheFirstValueOfATagDecides) {
+TEST(ValueReader, TheFirstValueOfATagDecides) {
   const std::string bare = "tensor { dtype: DT_FLOAT float_val: 3 }";
   const std::string text = "metadata { plugin_data { plugin_name: 'text' } } ";
   EXPECT_THAT(numbers_in({kScalars + bare, bare, text + bare}), ElementsAre(3, 3, 3));
@@ -181,32 +169,6 @@ TEST(StoredEvent, ReadsAPlainScalarOfAnyStepAndTagLength) {
                            stored.values.at(0).simple),
                 std::tuple(step, 1.5, length, 0.5F));
     }
-  }
-}
-
-TEST(Resumes, AJobAbandonsTheStepsThatItLogsAgain) {
-  EXPECT_EQ(steps_in({job({0, 1, 2, 3}), job({2, 3, 4})}), (Steps{0, 1, 2, 3, 4}));
-  EXPECT_EQ(steps_in({job({0, 1, 2, 3}), job({3}), job({1}), job({2})}), (Steps{0, 1, 2}));
-  EXPECT_EQ(steps_in({job({0, 1}), job({2, 2})}), (Steps{0, 1, 2, 2}));
-  const std::string death =
-      event_of("session_log { status: STOP msg: '" + std::string(record::kDeathMark) + "' }");
-  for (const std::string& boundary : {death, event_of("file_version: 'brain.Event:2'")}) {
-    Events first = job({0, 1, 2});
-    first.push_back(boundary);
-    EXPECT_EQ(steps_in({job({0, 1}, first)}), (Steps{0, 1}));
-  }
-}
-
-TEST(Resumes, StepsThatOneJobRepeatsStay) {
-  const std::string daemon =
-      event_of("file_version: 'brain.Event:2' source_metadata { writer: 'tfeventd' }");
-  for (const Steps& steps : {Steps{0, 0, 0},
-                             {0, 1, 1, 2},
-                             {0, 1, 2, 0, 1, 2},
-                             {0, 1, 2, 1, 2, 3},
-                             {0, 1, 0, 2, 3, 1, 2, 3}}) {
-    EXPECT_EQ(steps_in({job(steps)}), steps);
-    EXPECT_EQ(steps_in({job(steps, {daemon})}), steps);
   }
 }
 

@@ -1,9 +1,9 @@
-#include "cli/spikes.h"
+#include "reading/copying/spikes.h"
 
 #include <algorithm>
 #include <cmath>
 
-namespace tfeventd::cli {
+namespace tfeventd::reading {
 
 Spikes::Spikes(uint64_t points, uint64_t nans, uint32_t max_points)
     : points_(points),
@@ -37,4 +37,4 @@ size_t Spikes::stretch_of(uint64_t point) const {
   return std::min(stretch, stretches_.size() - 1);  // The file may have been replaced meanwhile.
 }
 
-}  // namespace tfeventd::cli
+}  // namespace tfeventd::reading

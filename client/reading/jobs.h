@@ -1,0 +1,60 @@
+// The jobs of a run: their order, which of them ran side by side, and whom their purges reach.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "reading/cuts.h"
+#include "reading/run_files.h"
+#include "reading/run_point.h"
+
+namespace tfeventd::reading {
+
+struct Purge {
+  int64_t step = 0;
+  double time = 0;
+
+  bool operator==(const Purge&) const = default;
+};
+
+// A time of 0 is one that is not known.
+struct Job {
+  // That of its points or, without any, the moment of its latest record.
+  Span time() const { return points.is_known() ? points : Span::at(latest_record); }
+
+  bool is_purged(int64_t step, double wall_time) const {
+    return std::ranges::any_of(purges_beside, [&](const Purge& other) {
+      return step >= other.step && wall_time < other.time;
+    });
+  }
+
+  // What its records say.
+  uint32_t chain = 0;  // The first file of its chain.
+  Place begin;
+  Place end;
+  double opened = 0;
+  double latest_record = 0;
+  Span points;
+  std::optional<double> latest_value;  // The time of its last event that has a value.
+  std::optional<Purge> purge;          // It comes before the job's points.
+  bool has_died = false;
+
+  // What arrange() makes of that.
+  uint32_t position = 0;
+  uint32_t crew = 0;  // The position of the first of the jobs that ran side by side with it.
+  int64_t purged_from = kNoCut;
+  std::vector<Purge> purges_beside;  // These hide only what it had logged by their time.
+  int64_t revised_from = kNoCut;     // The lowest step for which those have just changed.
+};
+
+// Returns the jobs' numbers, from the earliest to the latest.
+std::vector<uint32_t> arrange(std::vector<Job>& jobs, const RunFiles& files);
+
+// Whether a job died, and nothing was logged since.
+bool has_died(const std::vector<Job>& jobs, const std::vector<uint32_t>& order);
+
+// That of the run's last value or, without any, of its first record.
+std::optional<double> last_time(const std::vector<Job>& jobs, const std::vector<uint32_t>& order);
+
+}  // namespace tfeventd::reading

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "reading/folder.h"
+#include "summary/stored_event.h"
+
+namespace tfeventd::reading {
+
+// What an event without values says of its job. See record/version_marks.h.
+struct Mark {
+  enum class Kind { kNone, kVersion, kPurge, kDeath };
+
+  Mark() = default;
+  explicit Mark(const summary::StoredEvent& event);
+
+  // That of a file's first record.
+  static Mark of(const ListedFile& file);
+
+  Kind kind = Kind::kNone;
+  // Of a version record.
+  std::optional<std::string> continues;
+  std::string way_to_parent;
+};
+
+// What the first record of one of its files says; empty if it is no sub-run.
+std::string way_to_parent(const Folder& run);
+
+// The name of the run to which `way` leads from the run `name`.
+std::string run_at(const std::string& name, const std::string& way);
+
+// One that begins a job. Without a `version` it leaves the file's as it is, which tells TensorBoard
+// when to purge.
+std::string version_record(double wall_time, std::optional<std::string_view> version,
+                           std::string_view way_to_parent);
+
+}  // namespace tfeventd::reading

@@ -1,0 +1,1 @@
+"""Random histories of a run, and two ways to make one happen."""
