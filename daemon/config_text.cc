@@ -44,14 +44,7 @@ std::string read_config_bytes(const std::filesystem::path& file) {
 }
 
 std::string clean_config_text(std::string_view bytes) {
-  // Only a config's first character is sure to be ASCII, as in "#設定", and the decoder wants two.
-  const std::string head(bytes.substr(0, 2));
-  const std::string utf8 = text::Decoder(head + head).decode(bytes, true);
-  const bool damaged = !text::is_utf8(utf8) || utf8.find('\0') != std::string::npos;
-  // In a file that needed no conversion, the parser names the bad line.
-  if ((damaged && utf8 != bytes) || utf8.starts_with('\0')) {
-    throw std::invalid_argument("the file is neither UTF-8 nor UTF-16 text: save it as UTF-8");
-  }
+  const std::string utf8 = text::Decoder().decode(bytes, true);
   std::string clean;
   for (std::string_view rest = utf8; !rest.empty();) {
     std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
@@ -62,6 +55,10 @@ std::string clean_config_text(std::string_view bytes) {
     const size_t first = line.find_first_not_of(" \t");
     if (first != std::string_view::npos && line[first] != '#') clean += line;
     clean += '\n';
+  }
+  if (clean.find('\0') != std::string::npos) {
+    throw std::invalid_argument(
+        "the file has zero bytes, as UTF-16 without a byte-order mark does: save it as UTF-8");
   }
   return clean;
 }

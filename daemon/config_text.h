@@ -11,7 +11,7 @@ namespace tfeventd::daemon {
 std::string read_config_bytes(const std::filesystem::path& file);
 
 // UTF-8 with plain line ends and no byte-order mark. Comments on lines of their own are emptied, so
-// their encoding does not matter. Throws std::invalid_argument for UTF-16 that is damaged.
+// their encoding does not matter. Throws std::invalid_argument if the rest has a zero byte.
 std::string clean_config_text(std::string_view bytes);
 
 // Why a line that is no TOML was probably written that way, and the remedy; empty if unknown.

@@ -4,9 +4,3 @@ find_path(UTFCPP_INCLUDE_DIR utf8/core.h PATH_SUFFIXES utf8cpp REQUIRED)
 tfeventd_library(text decoder.cc quote.cc utf8.cc)
 target_include_directories(tfeventd_text SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR}
                                                         ${UTFCPP_INCLUDE_DIR})
-
-# Where GNU libiconv is installed, its header hides the C library's.
-find_library(ICONV_LIBRARY iconv)
-if(ICONV_LIBRARY)
-  target_link_libraries(tfeventd_text PRIVATE ${ICONV_LIBRARY})
-endif()

@@ -1,61 +1,83 @@
 #include "text/decoder.h"
 
 #include <rapidjson/encodedstream.h>
-#include <rapidjson/memorystream.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
 #include <cstdint>
-#include <stdexcept>
+#include <utility>
+#include <vector>
 
 namespace tfeventd::text {
 namespace {
 
-// In the order of rapidjson::UTFType.
-constexpr std::array kNames{"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"};
+// NOLINTBEGIN(readability-identifier-naming): RapidJSON calls these.
 
-// RapidJSON names the encoding and iconv converts it. RapidJSON's stream reads one character ahead,
-// which would hold back a line from a pipe, and it swallows a line end after half a surrogate pair.
-rapidjson::UTFType encoding_of(std::string head) {
-  head.resize(Decoder::kHeadBytes, '\n');
-  rapidjson::MemoryStream bytes(head.data(), head.size());
-  return rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream>(bytes).GetType();
-}
+// Beyond the end it gives zeros, and goes on counting.
+struct Bytes {
+  using Ch = uint8_t;
+
+  Ch Take() { return taken++ < all.size() ? static_cast<Ch>(all[taken - 1]) : 0; }
+  const char* Peek4() const { return all.data(); }
+
+  std::string_view all;
+  size_t taken = 0;
+};
 
 }  // namespace
 
-Decoder::Decoder(std::string_view head) {
-  const rapidjson::UTFType encoding = encoding_of(std::string(head.substr(0, kHeadBytes)));
-  if (encoding == rapidjson::kUTF8) return;
-  const std::string name = kNames.at(encoding);
-  iconv_t converter = ::iconv_open("UTF-8", name.c_str());
-  if (reinterpret_cast<intptr_t>(converter) == -1) {
-    throw std::invalid_argument("this system cannot read " + name + ": save as UTF-8");
+// What RapidJSON converts from and to.
+struct Decoder::Stream {
+  using Ch = unsigned;
+
+  explicit Stream(std::string_view head) : bytes{head}, units(bytes) {}
+
+  rapidjson::UTFType GetType() const { return units.GetType(); }
+  void Put(char byte) { text += byte; }
+
+  // units.Take() returns the unit before the one that it reads, which would hold back a line's end.
+  // For the same reason, a bad character reaches no further than the next ASCII one.
+  unsigned Take() {
+    if (!character.empty() && character.back() < 0x80) return 0;
+    units.Take();
+    return character.emplace_back(units.Peek());
   }
-  converter_.reset(converter);
-  unit_bytes_ = encoding < rapidjson::kUTF32LE ? 2 : 4;
-}
+
+  Bytes bytes;
+  rapidjson::AutoUTFInputStream<unsigned, Bytes> units;
+  std::vector<unsigned> character;  // Its units so far.
+  std::string text;
+};
+
+// NOLINTEND(readability-identifier-naming)
+
+Decoder::Decoder() = default;
+Decoder::~Decoder() = default;
 
 std::string Decoder::decode(std::string_view piece, bool last) {
-  if (!converter_) return std::string(piece);
-  waiting_ += piece;
-  std::string text(2 * waiting_.size(), '\0');
-  char* in = waiting_.data();
-  char* out = text.data();
-  size_t in_left = waiting_.size();
-  size_t out_left = text.size();
-  while (in_left > 0 && ::iconv(converter_.get(), &in, &in_left, &out, &out_left) == SIZE_MAX) {
-    if (errno == EINVAL && !last) break;  // The rest of the character is still to come.
-    *out++ = '\xFF';                      // Never part of UTF-8.
-    --out_left;
-    const size_t skipped = std::min(unit_bytes_, in_left);
-    in += skipped;
-    in_left -= skipped;
+  using Transcoder = rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>;
+  if (!stream_) {
+    std::string head(piece.substr(0, kHeadBytes));
+    head.resize(kHeadBytes, '\n');
+    stream_ = std::make_unique<Stream>(head);
   }
-  text.resize(text.size() - out_left);
-  waiting_.erase(0, waiting_.size() - in_left);
-  return text;
+  Stream& stream = *stream_;
+  stream.bytes = {waiting_ += piece};
+  size_t done = 0;
+  for (; done < waiting_.size(); done = stream.bytes.taken) {
+    const size_t before = stream.text.size();
+    stream.character.clear();
+    const bool is_good = Transcoder::Transcode(stream, stream);
+    if (stream.bytes.taken > waiting_.size()) {
+      stream.text.resize(before);
+      if (!last) break;
+      stream.text += '\xFF';  // Never part of UTF-8.
+    } else if (!is_good) {
+      for (const unsigned unit : stream.character)
+        stream.Put(static_cast<char>(std::min(unit, 0xFFU)));
+    }
+  }
+  waiting_.erase(0, done);
+  return std::exchange(stream.text, {});
 }
 
 }  // namespace tfeventd::text

@@ -129,13 +129,21 @@ TEST(Config, HowTheFileWasSavedMakesNoDifference) {
       utf16(u"\ufefflogdir = '/é😀'\r\nwhen_full = 'drop'\r\n", false),
       utf16(u"\ufefflogdir = '/é😀'\nwhen_full = 'drop'\n", true),
       utf16(u"logdir = '/é😀'\nwhen_full = 'drop'\n", false),
-      utf16(u"#設定\nlogdir = '/é😀'\nwhen_full = 'drop'\n", true),
-      utf16(u"#設定\nlogdir = '/é😀'\nwhen_full = 'drop'\n", false),
+      utf16(u"\ufeff#設定\xD83D\nlogdir = '/é😀'\nwhen_full = 'drop'\n", false),
   };
   for (const std::string& form : forms) {
     const Config config = parse(form);
     EXPECT_EQ(config.server.logdir, "/é😀") << form;
     EXPECT_TRUE(config.server.drop_when_full) << form;
+  }
+}
+
+TEST(Config, Utf16ThatCannotBeReadNamesTheRemedy) {
+  for (const bool big_endian : {false, true}) {
+    EXPECT_THAT(mistakes_in(utf16(u"#設定上\nwhen_full = 'drop'\n", big_endian)),
+                HasSubstr("UTF-16 without a byte-order mark does: save it as UTF-8"));
+    EXPECT_THAT(mistakes_in(utf16(u"\ufeff\nlogdir = '/\xD83D'\n", big_endian)),
+                HasSubstr(":2: logdir: the line is not UTF-8: save the file as UTF-8"));
   }
 }
 

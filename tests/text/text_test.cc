@@ -12,7 +12,7 @@ namespace {
 using namespace std::string_view_literals;
 
 std::string decoded(std::string_view bytes) {
-  return Decoder(bytes).decode(bytes, true);
+  return Decoder().decode(bytes, true);
 }
 
 TEST(Decoder, ReadsInputsShorterThanItsHead) {
@@ -33,7 +33,7 @@ TEST(Decoder, KnowsEachEncodingWithAndWithoutAMark) {
 }
 
 TEST(Decoder, HoldsBackOnlyAnUnfinishedCharacter) {
-  Decoder decoder("a\0\n\0"sv);
+  Decoder decoder;
   EXPECT_EQ(decoder.decode("a\0\n\0"sv, false), "a\n");
   EXPECT_EQ(decoder.decode("b\0\x3D\xD8\0"sv, false), "b");
   EXPECT_EQ(decoder.decode("\xDE\n"sv, false), "😀");
@@ -44,6 +44,13 @@ TEST(Decoder, ABadCharacterSpoilsNothingAfterIt) {
   EXPECT_EQ(decoded("x\0\n\0\x3D\xD8\n\0y\0"sv), "x\n\xFF\ny");
   EXPECT_EQ(decoded("\0\0\0x\0\x11\0\0\0\0\0\n"sv), "x\xFF\n");
   EXPECT_EQ(decoded("x\xE9\ny"), "x\xE9\ny");
+}
+
+TEST(Decoder, ABadCharacterDoesNotHoldBackItsLine) {
+  for (const std::string_view line : {"caf\xE9\n", "caf\xF0\r", "caf\xF0\x9F\n"}) {
+    EXPECT_EQ(Decoder().decode(line, false), line);
+  }
+  EXPECT_EQ(Decoder().decode("\xFF\xFE\x3D\xD8\n\0"sv, false), "\uFEFF\xFF\n");
 }
 
 TEST(Printable, EscapesWhatCouldForgeALineOrTurnTextAround) {

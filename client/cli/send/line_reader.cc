@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <stdexcept>
+#include <utility>
 
 #include "cli/send/points.h"
 #include "text/quote.h"
@@ -66,9 +66,12 @@ bool LineReader::fill() {
   text_.clear();
   begin_ = 0;
   while (text_.empty() && !ended_) {
-    const std::string_view piece = read(decoder_ ? 1 : text::Decoder::kHeadBytes);
-    if (!decoder_) decoder_ = decoder_for(piece);
-    text_ = decoder_->decode(piece, ended_);
+    const bool is_first = !std::exchange(started_, true);
+    const std::string_view piece = read(is_first ? text::Decoder::kHeadBytes : 1);
+    for (const auto& [pattern, remedy] : kOtherFormats) {
+      if (is_first && starts_like(piece, pattern)) report_.fail(1, remedy);
+    }
+    text_ = decoder_.decode(piece, ended_);
   }
   return !text_.empty();
 }
@@ -82,17 +85,6 @@ std::string_view LineReader::read(size_t at_least) {
     ended_ = got == 0;
   }
   return {chunk_.data(), size};
-}
-
-text::Decoder LineReader::decoder_for(std::string_view head) const {
-  for (const auto& [pattern, remedy] : kOtherFormats) {
-    if (starts_like(head, pattern)) report_.fail(1, remedy);
-  }
-  try {
-    return text::Decoder(head);
-  } catch (const std::invalid_argument& error) {
-    report_.fail(1, error.what());
-  }
 }
 
 std::string_view trimmed(std::string_view text) {

@@ -37,14 +37,14 @@ class LineReader {
  private:
   bool fill();
   std::string_view read(size_t at_least);
-  text::Decoder decoder_for(std::string_view head) const;
 
   record::Source source_;
   LineReport& report_;
   std::vector<char> chunk_ = std::vector<char>(256 << 10);
-  std::optional<text::Decoder> decoder_;  // From the first read on.
+  text::Decoder decoder_;
   std::string text_;
   size_t begin_ = 0;
+  bool started_ = false;
   bool ended_ = false;
   uint64_t number_ = 0;
   std::string_view last_break_;
