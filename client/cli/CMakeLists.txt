@@ -6,8 +6,6 @@ tfeventd_library(
   report.cc
   send/columns.cc
   send/json.cc
-  send/json_row.cc
-  send/json_splitter.cc
   send/line_reader.cc
   send/line_report.cc
   send/number_reader.cc
@@ -18,6 +16,7 @@ tfeventd_library(
   status_view.cc
   terminal.cc)
 target_include_directories(tfeventd_cli_text PUBLIC ${PROJECT_SOURCE_DIR}/client)
+target_include_directories(tfeventd_cli_text SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
 target_link_libraries(tfeventd_cli_text PUBLIC nlohmann_json::nlohmann_json tfeventd_proto
                                                tfeventd_record tfeventd_text)
 

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <iconv.h>
 
+#include <algorithm>
 #include <random>
 #include <sstream>
 
@@ -16,6 +17,7 @@ using ::testing::AllOf;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
+using ::testing::UnorderedElementsAreArray;
 
 struct Outcome {
   std::vector<std::string> points;  // As "run/tag step value@time".
@@ -262,8 +264,132 @@ TEST(Send, LogsTheListOfRowsInADocument) {
   EXPECT_THAT(cut.points, ElementsAre("loss 10 nan"));
   EXPECT_THAT(cut.messages, AllOf(HasSubstr("line 9: "), HasSubstr("cut short")));
   EXPECT_THAT(read(R"({"step": 1, "a": 2, "parts": [{"step": 5, "a": 0}, {}]})").points,
-              ElementsAre("a 1 2"));
+              ElementsAre("a 5 0"));
   EXPECT_THAT(read("{\"step\": 1,\n{\"step\": 2, \"a\": 2}\n").points, ElementsAre("a 2 2"));
+}
+
+// On one line, indented, and with a line for each row as a program prints it bit by bit.
+std::vector<std::string> layouts_of(const std::vector<std::string>& members) {
+  std::string one_line = "{";
+  for (const std::string& member : members) one_line += member + ",";
+  one_line.back() = '}';
+  std::string indented;
+  std::string by_row;
+  for (size_t i = 0; i < one_line.size(); ++i) {
+    const std::string next = one_line.substr(i, 2);
+    indented += one_line[i] + std::string(next.find_first_of("{[,") == 0 ? "\n  " : "");
+    by_row += one_line[i] + std::string(next == "[{" || next == ",{" ? "\n" : "");
+  }
+  return {one_line, indented, by_row};
+}
+
+TEST(Send, TheOrderOfKeysAndTheLayoutMakeNoDifference) {
+  struct Case {
+    std::vector<std::string> members;
+    std::vector<std::string> points;
+    size_t warnings = 1;
+    ReadingOptions options;
+  };
+  const std::string history = R"("history":[{"step":1,"a":0.5},{"a":0.25,"step":2}])";
+  const std::vector<std::string> curve = {"a 1 0.5", "a 2 0.25"};
+  std::string too_many = R"("sizes":[0)";
+  for (int i = 0; i < 1'000'000; ++i) too_many += ",0";
+  std::vector<Case> cases = {
+      {{history, R"("unit":"step")", R"("x":"global_step")"}, curve},
+      {{history, R"("step":7)", R"("lr":0.1)"}, curve},
+      {{history, R"("global_step":7)", R"("Step":[7,8])", R"("run":"b")"}, curve},
+      {{history, R"("sizes":[1,2])", R"("none":[])", R"("hooks":[{"patience":3}])"}, curve},
+      {{R"("state":{"step":7,)" + history + "}", R"("args":{"step":1,"of":["step"]})"}, curve},
+      {{history, too_many + "]"}, curve},
+      {{history, R"("deep":)" + std::string(40, '[') + std::string(40, ']')}, curve},
+      {{history, R"("val":[{"step":2,"b":1}])", R"("test":[])"},
+       {"a 1 0.5", "a 2 0.25", "b 2 1"},
+       0},
+      {{R"("log":[{"event":"start"},{"step":1,"a":2}])"}, {"a 1 2"}},
+      {{R"("step":1)", R"("a":2)", R"("boxes":[{"x":1},{"x":2}])", R"("v":[{"b":3}])"},
+       {"a 1 2", "v/b 1 3"}},
+      {{R"("step":[1,2])", R"("a":[0.5,0.25])"}, curve, 0},
+      {{R"("train":[{"a":1},{"a":2}])", R"("val":[{"b":3}])", R"("step":9)"},
+       {"a 0 1", "a 1 2", "b 0 3"},
+       1,
+       {.row_as_step = true}},
+      {{R"("epoch":3)", R"("step":9)", R"("log":[{"epoch":1,"a":2}])"},
+       {"a 1 2"},
+       1,
+       {.step_column = "epoch"}},
+  };
+  for (auto& [members, points, warnings, options] : cases) {
+    std::ranges::sort(members);
+    do {
+      for (const std::string& document : layouts_of(members)) {
+        SCOPED_TRACE(document.substr(0, 200));
+        const Outcome outcome = read(document, options);
+        EXPECT_THAT(outcome.points, UnorderedElementsAreArray(points));
+        EXPECT_EQ(std::ranges::count(outcome.messages, '\n'), warnings) << outcome.messages;
+        EXPECT_FALSE(outcome.failed);
+      }
+    } while (std::ranges::next_permutation(members).found);
+  }
+}
+
+TEST(Send, AKeyThatIsThereTwiceIsAnError) {
+  const Outcome outcome = read(R"({"step": 1, "a": 1, "a": 2})");
+  EXPECT_THAT(outcome.points, IsEmpty());
+  EXPECT_THAT(outcome.messages, HasSubstr("two columns are called \"a\""));
+}
+
+TEST(Send, ABadRowOfADocumentCostsOnlyItself) {
+  const std::string good = "  {\"step\": 1, \"a\": 1},\n";
+  const std::string after = ",\n  {\"step\": 3, \"a\": 3}\n";
+  for (const std::string& row :
+       {R"({"step": 2, "a": oops})"s, R"({"step": 2 "a": {"step": 9, "a": [9]}})"s,
+        R"({"step": 2, "a": "\{"})"s, R"({"step": 2, "a": "cut)"s, "{\"step\": 2, \"a\": \xE9}"s,
+        "{\"step\": 2, \"\xE9\": 2}"s, "7"s, "[1, 2]"s, "}"s,
+        "{\"a\":" + std::string(40, '[') + std::string(40, ']') + "}"}) {
+    for (const std::string& document :
+         {"[\n" + good + "  " + row + after + "]",
+          "{\"x\": {\"log\": [\n" + good + "  " + row + after + "]}}",
+          "{\n\"log\": [\n  " + row + ",\n" + good + after.substr(2) + "]}"}) {
+      const Outcome outcome = read(document);
+      EXPECT_THAT(outcome.points, ElementsAre("a 1 1", "a 3 3")) << document;
+      EXPECT_EQ(std::ranges::count(outcome.messages, '\n'), 1) << outcome.messages;
+      // What is no object only counts as a row once the list is known to hold rows.
+      if (document.starts_with("{\n") && (row == "7" || row == "[1, 2]")) continue;
+      EXPECT_THAT(outcome.messages, HasSubstr("error: in: line 3: ")) << document;
+    }
+  }
+}
+
+TEST(Send, AMistakeBesideTheListCostsNoRow) {
+  for (const std::string member :
+       {R"("x": oops,)", R"("x": 1)", R"("x": [1 2],)", "\"x\": \"cut"}) {
+    const Outcome outcome = read("{\n" + member + "\n\"log\": [{\"step\": 1, \"a\": 1}]\n}");
+    EXPECT_THAT(outcome.points, ElementsAre("a 1 1")) << member;
+    EXPECT_TRUE(outcome.failed);
+  }
+}
+
+TEST(Send, ATimeInASmallerUnitIsRefusedWithItsRemedy) {
+  const std::vector<std::pair<std::string, const char*>> times = {
+      {"1700000000123", "milliseconds, so divide it by 1e3"},
+      {"-1.7E+12", "milliseconds, so divide it by 1e3"},
+      {"\"1,700,000,000,123\"", "milliseconds, so divide it by 1e3"},
+      {"1700000000123456", "microseconds, so divide it by 1e6"},
+      {"1700000000123456789", "nanoseconds, so divide it by 1e9"},
+      {"1e30", "not in seconds since 1970: convert it"},
+  };
+  for (const auto& [time, remedy] : times) {
+    for (const std::string& input :
+         {"Wall time,step,a\n" + time + ",1,1\n1700000000.5,2,2\n",
+          R"([{"step":1,"a":1,"wall_time":)" + time +
+              R"(},{"step":2,"a":2,"wallTime":1700000000.5}])",
+          R"({"step":[1,2],"a":[1,2],"wall_time":[)" + time + ",1700000000.5]}"}) {
+      const Outcome outcome = read(input);
+      EXPECT_THAT(outcome.points, ElementsAre("a 2 2@1700000000.5")) << input;
+      EXPECT_THAT(outcome.messages, HasSubstr(remedy));
+      EXPECT_TRUE(outcome.failed);
+    }
+  }
 }
 
 TEST(Send, CountsTheRowsOfAnInputWithoutSteps) {

@@ -83,6 +83,7 @@ def test_export_then_send_gives_the_same_scalars(daemon, tmp_path, form):
     values = [0.1, -1e-45, 3e38, math.inf, math.nan, -0.0, 1.234]
     for run in (".", "+a/b, c"):
         events = [scalar_event(s, dict(zip(tags, values, strict=True))) for s in (-1, 2**62)]
+        events[1] += Event(wall_time=1.8e9 + 0.1).SerializeToString()  # It would follow the step.
         write_event_file(tmp_path / "old" / run, framed(*events))
     with (tmp_path / "saved").open("wb") as saved:
         command = [program("tfeventctl"), "export", tmp_path / "old", "--format", form]

@@ -31,8 +31,7 @@ void read_any_format(LineReader& lines, RowReader& rows, LineReport& report) {
       for (const auto& [earlier, content] : above) {
         if (!is_remark(content)) report.error(earlier, not_an_object(content));
       }
-      lines.put_back(std::move(*line));
-      read_json(lines, rows, report);
+      read_json(std::move(*line), lines, rows, report);
       return;
     }
     if (is_too_wide(text)) {

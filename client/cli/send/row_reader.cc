@@ -10,7 +10,16 @@
 namespace tfeventd::cli {
 namespace {
 
-constexpr double kImplausibleSeconds = 1e11;  // Past the year 5000.
+// As seconds this is past the year 5000, and as milliseconds it is in 1973.
+constexpr double kImplausibleSeconds = 1e11;
+
+// For a time that cannot be in seconds.
+std::string likely_unit(double time) {
+  if (time < kImplausibleSeconds * 1e3) return "it looks like milliseconds, so divide it by 1e3";
+  if (time < kImplausibleSeconds * 1e6) return "it looks like microseconds, so divide it by 1e6";
+  if (time < kImplausibleSeconds * 1e9) return "it looks like nanoseconds, so divide it by 1e9";
+  return "convert it";
+}
 
 void check_encoding(std::string_view name) {
   if (!text::is_utf8(name)) {
@@ -39,8 +48,9 @@ void RowReader::read(const std::vector<Cell>& row, uint64_t line) {
   const auto cell = [&](size_t column) -> const Cell& {
     return column < row.size() ? row[column] : empty;
   };
-  Point point{.run = ".", .step = columns_.step ? step_in(cell(*columns_.step), line) : rows_++};
-  if (columns_.wall_time) point.wall_time = wall_time_in(cell(*columns_.wall_time), line);
+  Point point{.run = ".",
+              .step = columns_.step ? step_in(cell(*columns_.step), line) : next_row_++};
+  if (columns_.wall_time) point.wall_time = wall_time_in(cell(*columns_.wall_time));
   if (columns_.run && !cell(*columns_.run).text.empty()) point.run = cell(*columns_.run).text;
   check_encoding(point.run);
   for (const Columns::Series& series : columns_.series) {
@@ -84,19 +94,14 @@ int64_t RowReader::step_in(const Cell& cell, uint64_t line) {
   return static_cast<int64_t>(*number);
 }
 
-std::optional<double> RowReader::wall_time_in(const Cell& cell, uint64_t line) {
+std::optional<double> RowReader::wall_time_in(const Cell& cell) {
   if (means_missing(trimmed(cell.text))) return std::nullopt;
   // A spreadsheet often leaves this column as it was typed, so it says nothing about the others.
   const std::optional<double> seconds = NumberReader(".").read(trimmed(cell.text));
-  if (!seconds || !std::isfinite(*seconds)) {
-    throw BadLine("the wall time " + text::quote(cell.text) + " is not in seconds since 1970");
-  }
-  if (*seconds > kImplausibleSeconds) {
-    warn_once("wall time", line,
-              "the wall time " + text::quote(cell.text) +
-                  " is logged as seconds since 1970, but looks like milliseconds or less");
-  }
-  return seconds;
+  if (seconds && std::abs(*seconds) < kImplausibleSeconds) return seconds;
+  throw BadLine("the wall time " + text::quote(cell.text) +
+                " is not in seconds since 1970: " + likely_unit(std::abs(seconds.value_or(NAN))) +
+                ", or leave it out to use the time of reading");
 }
 
 // A column that never holds a number, such as one of remarks, is no mistake in any one line. Text

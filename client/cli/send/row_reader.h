@@ -39,6 +39,10 @@ class RowReader {
   // bad step or time throws BadLine.
   void read(const std::vector<Cell>& row, uint64_t line);
 
+  // The step of the next row, where rows are counted.
+  int64_t next_row() const { return next_row_; }
+  void set_next_row(int64_t step) { next_row_ = step; }
+
   uint64_t points() const { return points_; }
   bool skipped_text() const { return skipped_text_; }
 
@@ -53,7 +57,7 @@ class RowReader {
 
   std::optional<double> number_in(const Cell& cell);
   int64_t step_in(const Cell& cell, uint64_t line);
-  std::optional<double> wall_time_in(const Cell& cell, uint64_t line);
+  static std::optional<double> wall_time_in(const Cell& cell);
   void read_value(const Cell& cell, Point point, uint64_t line);
   void warn_once(const std::string& key, uint64_t line, const std::string& message);
 
@@ -63,7 +67,7 @@ class RowReader {
   NumberReader numbers_;
   Columns columns_;
   uint64_t points_ = 0;
-  int64_t rows_ = 0;
+  int64_t next_row_ = 0;
   bool skipped_text_ = false;
   std::unordered_map<size_t, Held> held_;  // By the tag's hash, since tags may be many and long.
   std::set<std::string> warned_;
