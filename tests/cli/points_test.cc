@@ -339,17 +339,20 @@ TEST(Send, AKeyThatIsThereTwiceIsAnError) {
 }
 
 TEST(Send, ABadRowOfADocumentCostsOnlyItself) {
-  const std::string good = "  {\"step\": 1, \"a\": 1},\n";
-  const std::string after = ",\n  {\"step\": 3, \"a\": 3}\n";
+  const std::string first = "  {\"step\": 1, \"a\": 1},\n";
+  const std::string last = "  {\"step\": 3, \"a\": 3}\n";
+  const std::vector<std::pair<std::string, std::string>> surroundings = {
+      {"[\n" + first + "  ", ",\n" + last + "]"},
+      {"{\"x\": {\"log\": [\n" + first + "  ", ",\n" + last + "]}}"},
+      {"{\n\"log\": [\n  ", ",\n" + first + last + "]}"},
+  };
   for (const std::string& row :
        {R"({"step": 2, "a": oops})"s, R"({"step": 2 "a": {"step": 9, "a": [9]}})"s,
         R"({"step": 2, "a": "\{"})"s, R"({"step": 2, "a": "cut)"s, "{\"step\": 2, \"a\": \xE9}"s,
         "{\"step\": 2, \"\xE9\": 2}"s, "7"s, "[1, 2]"s, "}"s,
         "{\"a\":" + std::string(40, '[') + std::string(40, ']') + "}"}) {
-    for (const std::string& document :
-         {"[\n" + good + "  " + row + after + "]",
-          "{\"x\": {\"log\": [\n" + good + "  " + row + after + "]}}",
-          "{\n\"log\": [\n  " + row + ",\n" + good + after.substr(2) + "]}"}) {
+    for (const auto& [before, after] : surroundings) {
+      const std::string document = std::string(before).append(row).append(after);
       const Outcome outcome = read(document);
       EXPECT_THAT(outcome.points, ElementsAre("a 1 1", "a 3 3")) << document;
       EXPECT_EQ(std::ranges::count(outcome.messages, '\n'), 1) << outcome.messages;

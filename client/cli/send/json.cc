@@ -35,13 +35,15 @@ struct Row {
     if (values++ > kMaxValues)
       throw BadLine("the object has over " + std::to_string(kMaxValues) +
                     " values: leave out its lists");
-    if ((value_bytes += cell.text.size()) > kMaxLineBytes)
+    value_bytes += cell.text.size();
+    if (value_bytes > kMaxLineBytes)
       throw BadLine("the object is longer than " + text::bytes_in_words(kMaxLineBytes));
   }
 
   void add(Field field) {
     if (fields.size() == kMaxColumns) throw BadLine(too_many_columns());
-    if ((name_bytes += field.name.size()) > kMaxLineBytes) {
+    name_bytes += field.name.size();
+    if (name_bytes > kMaxLineBytes) {
       throw BadLine("the line's tags are longer than " + text::bytes_in_words(kMaxLineBytes) +
                     " together: shorten the outer keys");
     }
@@ -90,7 +92,8 @@ class Document : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Document
     if (whole_) log(*whole_, line_, true);
   }
 
-  // NOLINTBEGIN(readability-identifier-naming): RapidJSON calls these.
+  // RapidJSON calls these.
+  // NOLINTBEGIN(readability-identifier-naming, bugprone-derived-method-shadowing-base-method)
   bool StartObject() { return open(false); }
   bool StartArray() { return open(true); }
   bool EndObject(size_t /*members*/) { return close(); }
@@ -106,7 +109,7 @@ class Document : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Document
     if (row()) check_tag_length(name_);
     return true;
   }
-  // NOLINTEND(readability-identifier-naming)
+  // NOLINTEND(readability-identifier-naming, bugprone-derived-method-shadowing-base-method)
 
  private:
   // An open object or list.

@@ -84,7 +84,8 @@ class JsonInput {
     }
     token_ = rest_.substr(0, size);
     rest_.remove_prefix(token_.size());
-    if (word_bytes > 0 && plain_number(word_ = token_)) token_ = "0";
+    if (word_bytes > 0) word_ = token_;
+    if (word_bytes > 0 && plain_number(word_)) token_ = "0";
     return true;
   }
 
