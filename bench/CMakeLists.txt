@@ -12,3 +12,4 @@ tfeventd_bench(large_event SOURCES large_event.cc
 tfeventd_bench(readable SOURCES readable.cc LIBRARIES tfeventd_client)
 tfeventd_bench(stalled SOURCES stalled.cc LIBRARIES tfeventd_client)
 tfeventd_bench(summary SOURCES summary.cc LIBRARIES tfeventd_client)
+tfeventd_bench(history SOURCES history.cc LIBRARIES tfeventd_proto tfeventd_record)

@@ -302,3 +302,51 @@ def test_export_waits_for_a_pipe_that_does_not_block(tmp_path):
         os.close(theirs)
         assert output.read() == tfeventctl("export", file).stdout
     assert export.returncode == 0
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("compact", "src", "s3://bucket/archive"),
+        ("export", "src", "--what", "images", "--into", "gs://bucket/images"),
+        ("import", "src", "--directory", "s3://bucket/run"),
+    ],
+    ids=lambda words: words[0],
+)
+def test_a_url_is_not_taken_for_a_folder(tmp_path, words):
+    write_event_file(tmp_path / "src", framed(*LOSSES))
+    result = tfeventctl(*words, cwd=tmp_path, check=False)
+    assert result.returncode == 1
+    assert "is a URL" in result.stderr
+    assert os.listdir(tmp_path) == ["src"]
+
+
+def test_compact_counts_the_other_files_and_leaves_out_the_excluded(tmp_path):
+    write_event_file(tmp_path / "src/a", framed(*LOSSES))
+    for name in ("a/last.ckpt", "a/wandb/run/log", "a/hparams.yaml", "notes"):
+        (tmp_path / "src" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "src" / name).write_bytes(bytes(1024))
+    assert tfeventctl("compact", "src", "all", cwd=tmp_path).stdout.endswith(
+        "; copied 4 other files (4.0 KiB)\n"
+    )
+    patterns = ("*.ckpt", "wandb/", "notes", "events*")
+    words = [word for pattern in patterns for word in ("--exclude", pattern)]
+    result = tfeventctl("compact", "src", "some", *words, cwd=tmp_path)
+    assert result.stdout.endswith("; copied 1 other file (1.0 KiB); excluded 3 files\n")
+    assert result.stderr == 'tfeventctl: warning: no file matches --exclude "events*"\n'
+    assert sorted(path.name[:7] for path in contents(tmp_path / "some")) == ["events.", "hparams"]
+
+
+def test_a_thinned_tag_keeps_the_metadata_of_an_abandoned_first_value(tmp_path):
+    events = []
+    for number, steps in enumerate((range(5), range(3))):
+        events.append(VERSION)
+        for step in steps:
+            summary = scalar_pb("loss", number)
+            if len(events) > 1:  # As TensorFlow 1 does.
+                summary.value[0].ClearField("metadata")
+            event = Event(wall_time=len(events), step=step, summary=summary)
+            events.append(event.SerializeToString())
+    write_event_file(tmp_path / "src", framed(*events))
+    tfeventctl("compact", tmp_path / "src", tmp_path / "dst", "--max-points", 2)
+    assert [(row[2], row[4]) for row in exported(tmp_path / "dst")] == [(0, 1), (2, 1)]

@@ -315,3 +315,22 @@ def test_export_spells_each_number_shortest_and_keeps_the_order_of_runs(tmp_path
         write_event_file(tmp_path / run, framed(*events))
     rows = [f"{run},a,0,{repr(time).removesuffix('.0')},1" for run in "abcde" for time in times]
     assert tfeventctl("export", tmp_path).stdout.splitlines()[1:] == rows
+
+
+def test_one_huge_tag_does_not_widen_every_row(tmp_path):
+    tags = ["é" * 100_000 + "end", *(f"tag{number}" for number in range(10_000))]
+    write_event_file(tmp_path, job([1], *tags))
+    lines = capped("tail", tmp_path).stdout.splitlines()
+    assert len(lines) == 1 + len(tags)
+    assert re.fullmatch(r"é+\.\.\.é+end", lines[1].split()[1])
+    assert max(map(len, lines)) < 300
+
+
+def test_tail_follows_a_job_that_resumes(tmp_path):
+    write_event_file(tmp_path / "a", job(range(50), "loss"))
+    with running("tail", "--follow", tmp_path) as tail:
+        tail.stdout.readline()
+        assert tail.stdout.readline().split()[:3] == ["a", "loss", "49"]
+        purge = Event(wall_time=1.7e9 + 100, step=30, session_log={"status": SessionLog.START})
+        write_event_file(tmp_path / "a", framed(VERSION, purge.SerializeToString()), 1)
+        assert tail.stdout.readline().split()[:3] == ["a", "loss", "29"]

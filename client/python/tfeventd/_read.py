@@ -27,9 +27,9 @@ def read(
 
     The columns are `run`, `tag`, `step`, `wall_time` and `value`. They are lists, but with over
     100,000 points the last three are arrays that act like lists. A run is named by its folder,
-    relative to `path`. `runs` and `tags` each take one shell pattern or several. Steps that a
-    resumed job abandoned are left out. Damage gives a warning, and the records after it are still
-    read. No daemon is needed.
+    relative to `path`. `runs` and `tags` each take one shell pattern or several. Placeholders,
+    and steps that a resumed job abandoned, are left out. Damage gives a warning, and the records
+    after it are still read. No daemon is needed.
     """
     from ._column import Column
 
