@@ -30,7 +30,7 @@ EventFile::EventFile(const ListedFile& file, const Listener& listener, uint64_t 
                          : record::Peek()),
       done_(start) {}
 
-std::optional<std::string_view> EventFile::next_record() {
+std::optional<std::string_view> EventFile::next_of_any_kind() {
   using Kind = record::Item::Kind;
   try {
     for (;;) {

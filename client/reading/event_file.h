@@ -20,7 +20,14 @@ class EventFile {
   EventFile(EventFile&&) = delete;
 
   // Valid until the next call.
-  std::optional<std::string_view> next_record();
+  std::optional<std::string_view> next_record() {
+    const std::optional<std::string_view> plain = reader_.next_if_plain();
+    if (!plain) return next_of_any_kind();
+    offset_ = done_;
+    size_ = plain->size() + record::kOverheadBytes;
+    done_ += size_;
+    return plain;
+  }
 
   // Reports the latest record.
   void reject(Damage::Kind kind, std::string_view cause) const;
@@ -33,6 +40,7 @@ class EventFile {
   uint64_t done() const { return done_; }
 
  private:
+  std::optional<std::string_view> next_of_any_kind();
   size_t read(std::span<char> into);
   size_t peek(uint64_t offset, std::span<char> into) const;
   [[noreturn]] void cannot_read() const;

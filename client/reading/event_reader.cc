@@ -30,13 +30,13 @@ bool EventReader::next() {
   return false;
 }
 
-bool EventReader::decode() {
+inline bool EventReader::decode() {
   if (const auto problem = check_ ? check_(record_) : std::nullopt) {
     reject(*problem);
     return false;
   }
   event_.decode(record_);
-  readings_.resize(event_.values.size());
+  if (readings_.size() != event_.values.size()) readings_.resize(event_.values.size());
   Reading* reading = readings_.data();
   for (const summary::StoredValue& value : event_.values) {
     const Series& series = tags_.of(value);

@@ -26,6 +26,12 @@ inline uint64_t length_at(const char* header) {
   return length;
 }
 
+inline uint32_t crc_at(const char* bytes) {
+  uint32_t stored = 0;
+  std::memcpy(&stored, bytes, sizeof stored);
+  return stored;
+}
+
 // Fills in the CRCs of consecutive records whose lengths and payloads are in place.
 void seal(std::span<char> records);
 // The same for one record, whose payload has this CRC32C.

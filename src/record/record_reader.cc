@@ -18,25 +18,23 @@ constexpr uint64_t kMaxPayloadBytes = uint64_t{1} << 31;  // No protobuf message
 
 constexpr uint64_t kCheckBeforeHoldingBytes = 16 << 20;
 
-uint32_t crc_at(const char* bytes) {
-  uint32_t stored = 0;
-  std::memcpy(&stored, bytes, sizeof stored);
-  return stored;
-}
-
 uint32_t crc_of_length(uint64_t length) {
   return mask(crc32c({reinterpret_cast<const char*>(&length), sizeof length}));
 }
 
-bool is_header(const char* bytes) {
-  static const auto kOfShortLengths = [] {
+const std::array<uint32_t, 256>& crcs_of_short_lengths() {
+  static const auto kCrcs = [] {
     std::array<uint32_t, 256> crcs{};
     for (size_t length = 0; length < crcs.size(); ++length) crcs[length] = crc_of_length(length);
     return crcs;
   }();
+  return kCrcs;
+}
+
+bool is_header(const char* bytes) {
   const uint64_t length = length_at(bytes);
   const uint32_t stored = crc_at(bytes + sizeof length);
-  if (length < kOfShortLengths.size()) return stored == kOfShortLengths[length];
+  if (length < crcs_of_short_lengths().size()) return stored == crcs_of_short_lengths()[length];
   return length <= kMaxPayloadBytes && stored == crc_of_length(length);
 }
 
@@ -63,6 +61,9 @@ Source memory_source(std::string_view bytes) {
     return got;
   };
 }
+
+RecordReader::RecordReader(Source source, Peek peek)
+    : source_(std::move(source)), peek_(std::move(peek)), short_crcs_(crcs_of_short_lengths()) {}
 
 Item RecordReader::next() {
   const uint64_t start = offset_;
@@ -178,11 +179,6 @@ bool RecordReader::fill(uint64_t bytes) {
     exhausted_ = got == 0;
   }
   return end_ - begin_ >= bytes;
-}
-
-void RecordReader::advance(size_t bytes) {
-  begin_ += bytes;
-  offset_ += bytes;
 }
 
 }  // namespace tfeventd::record
