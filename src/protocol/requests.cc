@@ -108,7 +108,7 @@ std::string close_frame(uint32_t run) {
 }
 
 std::string open_message(const OpenRequest& open) {
-  enum : uint32_t { kName = 1, kDirectory, kSuffix, kLazy, kUmask, kNewFile, kMarksDeath };
+  enum : uint32_t { kName = 1, kDirectory, kSuffix, kLazy, kUmask, kNewFile, kMarksDeath, kParent };
   std::string bytes;
   protozero::pbf_writer message(bytes);
   message.add_bytes(open.is_directory ? kDirectory : kName, open.target);
@@ -117,6 +117,7 @@ std::string open_message(const OpenRequest& open) {
   if (open.umask) message.add_uint32(kUmask, *open.umask);
   if (open.new_file) message.add_bool(kNewFile, true);
   if (open.marks_death) message.add_bool(kMarksDeath, true);
+  if (!open.parent.empty()) message.add_bytes(kParent, open.parent);
   return bytes;
 }
 

@@ -25,6 +25,7 @@ struct OpenRequest {
   std::optional<uint32_t> umask;
   bool new_file = false;
   bool marks_death = false;
+  std::string parent{};
 };
 std::string open_message(const OpenRequest& open);
 std::string open_frame(uint32_t run, std::string_view open_message);

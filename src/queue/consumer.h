@@ -28,6 +28,10 @@ class Consumer {
   // The Open message of a handle that the client opened on an earlier daemon.
   virtual std::optional<std::string> describe_run(uint32_t /*handle*/) const { return {}; }
 
+  // What a daemon has noted beside that message; see ring_layout.h. Noting may fail in silence.
+  virtual std::string untrusted_job_file(uint32_t /*handle*/) const { return {}; }
+  virtual void note_job_file(uint32_t /*handle*/, const std::string& /*name*/) {}
+
   // For a client that has hung up: whether it did so without saying that it was ending.
   virtual bool has_died() const { return false; }
 

@@ -6,6 +6,10 @@
 //   run_heads_at()   run table       u32 length and an Open message    client writes
 //   run_tails_at()                   the rest of a long Open message
 //
+// In the run table, the daemon puts a name and a zero after an Open message: the file in which that
+// handle's job last was, or nothing while the job has not begun. Older daemons put nothing there,
+// so only the name of an event file counts.
+//
 // The frames form one endless stream. Its byte p is at p % kSegmentBytes in the segment that entry
 // (p / kSegmentBytes) % segment_count of the table names. The client always takes the lowest free
 // segment, so while the daemon keeps up only the first two are ever touched.

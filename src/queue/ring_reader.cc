@@ -7,6 +7,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <climits>
+#include <tuple>
 
 #include "protocol/frame.h"
 
@@ -119,18 +121,51 @@ void RingReader::read_file(uint64_t offset, std::span<char> into) const {
   }
 }
 
-std::optional<std::string> RingReader::describe_run(uint32_t handle) const {
-  if (handle == 0 || handle > shape_.run_slots) return std::nullopt;
-  std::string entry(kRunHeadBytes, '\0');
-  read_file(shape_.run_heads_at() + (handle - 1) * kRunHeadBytes, entry);
-  const uint64_t size = *protocol::frame_bytes(entry);
-  if (size == protocol::kLengthBytes || size > kRunHeadBytes + kRunTailBytes) return std::nullopt;
-  entry.resize(size);
-  if (size > kRunHeadBytes) {
-    read_file(shape_.run_tails_at() + (handle - 1) * kRunTailBytes,
-              std::span(entry).subspan(kRunHeadBytes));
+void RingReader::for_entry_parts(uint32_t handle, uint64_t offset, std::span<char> bytes,
+                                 const std::function<void(uint64_t, std::span<char>)>& use) const {
+  const uint64_t end = std::min(offset + bytes.size(), kRunHeadBytes + kRunTailBytes);
+  const uint64_t middle = std::clamp(kRunHeadBytes, offset, end);
+  if (offset < middle) {
+    use(shape_.run_heads_at() + (handle - 1) * kRunHeadBytes + offset,
+        bytes.first(middle - offset));
   }
-  return entry.substr(protocol::kLengthBytes);
+  if (middle < end) {
+    use(shape_.run_tails_at() + (handle - 1) * kRunTailBytes + middle - kRunHeadBytes,
+        bytes.subspan(middle - offset, end - middle));
+  }
+}
+
+std::string RingReader::read_entry(uint32_t handle, uint64_t offset, uint64_t bytes) const {
+  std::string part(bytes, '\0');
+  for_entry_parts(handle, offset, part, std::bind_front(&RingReader::read_file, this));
+  return part;
+}
+
+uint64_t RingReader::open_end(uint32_t handle) const {
+  if (handle == 0 || handle > shape_.run_slots) return 0;
+  const uint64_t size = *protocol::frame_bytes(read_entry(handle, 0, protocol::kLengthBytes));
+  return size == protocol::kLengthBytes || size > kRunHeadBytes + kRunTailBytes ? 0 : size;
+}
+
+std::optional<std::string> RingReader::describe_run(uint32_t handle) const {
+  const uint64_t end = open_end(handle);
+  if (end == 0) return std::nullopt;
+  return read_entry(handle, protocol::kLengthBytes, end - protocol::kLengthBytes);
+}
+
+std::string RingReader::untrusted_job_file(uint32_t handle) const {
+  const uint64_t at = open_end(handle);
+  const std::string room = at == 0 ? "" : read_entry(handle, at, NAME_MAX);
+  return room.substr(0, room.find('\0'));
+}
+
+void RingReader::note_job_file(uint32_t handle, const std::string& name) {
+  const uint64_t at = open_end(handle);
+  if (at == 0) return;
+  std::string ended = name + '\0';
+  for_entry_parts(handle, at, ended, [this](uint64_t place, std::span<char> part) {
+    std::ignore = ::pwrite(file_.get(), part.data(), part.size(), static_cast<off_t>(place));
+  });
 }
 
 bool RingReader::try_sleep(uint64_t position) {

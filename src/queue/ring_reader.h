@@ -28,6 +28,8 @@ class RingReader : public Consumer {
   uint64_t published(uint64_t position) const override;
   void read(uint64_t position, std::span<char> into) const override;
   std::optional<std::string> describe_run(uint32_t handle) const override;
+  std::string untrusted_job_file(uint32_t handle) const override;
+  void note_job_file(uint32_t handle, const std::string& name) override;
   bool has_died() const override {
     return header().ended_well.load(std::memory_order_relaxed) == 0;
   }
@@ -48,6 +50,13 @@ class RingReader : public Consumer {
   RingHeader& header() const { return *reinterpret_cast<RingHeader*>(memory_->data()); }
   static void set_flag(std::atomic<uint32_t>& flag, bool on);
   void read_file(uint64_t offset, std::span<char> into) const;
+  // Where a handle's Open message ends in its entry of the run table; 0 if it has none.
+  uint64_t open_end(uint32_t handle) const;
+  // Calls `use` with the place in the file of each part of `bytes`, which lie at `offset` in an
+  // entry.
+  void for_entry_parts(uint32_t handle, uint64_t offset, std::span<char> bytes,
+                       const std::function<void(uint64_t, std::span<char>)>& use) const;
+  std::string read_entry(uint32_t handle, uint64_t offset, uint64_t bytes) const;
 
   os::Fd file_;
   RingShape shape_;  // Our own copy.

@@ -5,27 +5,31 @@
 
 #include "os/error.h"
 #include "record/crc32c.h"
+#include "record/version_marks.h"
 #include "store/file_name.h"
 
 namespace tfeventd::store {
-namespace {
 
 using std::chrono::system_clock;
 
-std::string version_record() {
-  enum : uint32_t { kWallTime = 1, kFileVersion = 3, kSourceMetadata = 10, kWriter = 1 };
+std::string version_record(const VersionMarks& marks) {
+  using namespace record::version;
+  enum : uint32_t { kWallTime = 1, kFileVersion = 3 };
   std::string event;
   protozero::pbf_writer fields(event);
   fields.add_double(kWallTime,
                     std::chrono::duration<double>(system_clock::now().time_since_epoch()).count());
   fields.add_string(kFileVersion, "brain.Event:2");
-  protozero::pbf_writer(fields, kSourceMetadata).add_string(kWriter, "tfeventd");
+  {
+    protozero::pbf_writer source(fields, kSourceMetadata);
+    source.add_string(kWriter, kOurWriter.data(), kOurWriter.size());
+    if (marks.continues) source.add_bytes(kContinues, *marks.continues);
+    if (!marks.parent.empty()) source.add_bytes(kParent, marks.parent);
+  }
   std::string bytes;
   record::append(bytes, event);
   return bytes;
 }
-
-}  // namespace
 
 EventFile::EventFile(Disk& disk, OpenFileSlots& slots, const Folder& folder,
                      std::string_view suffix)
@@ -78,12 +82,14 @@ void EventFile::write(std::string_view bytes) {
   last_write_ = system_clock::now();
 }
 
-void EventFile::start() {
-  if (status_.size == 0) write(version_record());
+void EventFile::start(VersionMarks marks) {
+  write(version_record(marks));
+  marks_ = std::move(marks);
+  if (!marks_.continues) beginning_end_ = size();
 }
 
 void EventFile::mark_new_job() {
-  if (has_events_) write(version_record());
+  if (beginning_end_ != size()) start({.parent = marks_.parent});
 }
 
 void EventFile::append(const Slice& records, Slice& arrived) {

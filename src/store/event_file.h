@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <optional>
 
 #include "store/disk/disk.h"
 #include "store/records.h"
@@ -26,6 +27,14 @@ class OpenFileSlots {
   std::atomic<int64_t> free_;
   std::atomic<bool> ran_short_{false};
 };
+
+// What a version record says of the events after it; see record/version_marks.h.
+struct VersionMarks {
+  std::optional<std::string> continues;  // None if they begin a job.
+  std::string parent;
+};
+
+std::string version_record(const VersionMarks& marks);
 
 // One event file that this daemon made and only ever appends to. For one writer thread at a time.
 // Failures throw std::system_error.
@@ -58,11 +67,15 @@ class EventFile {
   // The open file, for a sync beside the writes; null if it is closed.
   const std::shared_ptr<File>& descriptor() const { return file_; }
 
-  // Writes the version record unless it is there. This and append() need an open file.
-  void start();
+  // Writes a version record, as the file must begin with one. This and append() need an open file.
+  void start(VersionMarks marks);
 
-  // Writes another, by which readers know that a new job goes on in the file.
+  // Writes another, by which readers know that a new job goes on in the file, unless the file ends
+  // with one that says so.
   void mark_new_job();
+
+  // The file whose job its last job goes on with; none if that began here.
+  const std::optional<std::string>& continues() const { return marks_.continues; }
 
   // `arrived` gets the records that reached the file whole, also when this throws.
   void append(const Slice& records, Slice& arrived);
@@ -82,6 +95,8 @@ class EventFile {
   std::string name_;
   std::shared_ptr<File> file_;
   FileStatus status_;
+  VersionMarks marks_;          // Of its last version record.
+  uint64_t beginning_end_ = 0;  // Of the last one that begins a job.
   std::chrono::system_clock::time_point last_write_;
   uint64_t stored_bytes_ = 0;
   bool has_slot_ = false;

@@ -7,6 +7,7 @@
 #include <array>
 #include <cctype>
 #include <charconv>
+#include <climits>
 #include <optional>
 
 namespace tfeventd::store {
@@ -25,6 +26,10 @@ std::optional<int64_t> digits_after(std::string_view prefix, size_t count, std::
   return static_cast<int64_t>(value);
 }
 
+std::string stem_of(int64_t seconds, std::string_view host) {
+  return fmt::format("{}{:010}.{}.", kEventFilePrefix, seconds, host);
+}
+
 }  // namespace
 
 std::string host_name() {
@@ -37,6 +42,11 @@ std::string host_name() {
   return host;
 }
 
+bool may_be_our_file(std::string_view name) {
+  return name.starts_with(kEventFilePrefix) && name.find('/') == std::string_view::npos &&
+         name.size() <= NAME_MAX;
+}
+
 std::string_view latest_event_file(const std::vector<std::string>& names) {
   std::string_view latest;
   for (const std::string& name : names) {
@@ -46,11 +56,20 @@ std::string_view latest_event_file(const std::vector<std::string>& names) {
   return latest;
 }
 
+std::string_view latest_file_of(std::string_view host, const std::vector<std::string>& names) {
+  std::string_view latest;
+  for (const std::string& name : names) {
+    const auto seconds = digits_after(kEventFilePrefix, kSecondsDigits, name);
+    if (seconds && digits_after(stem_of(*seconds, host), kCounterDigits, name) && name > latest) {
+      latest = name;
+    }
+  }
+  return latest;
+}
+
 std::string next_file_name(std::string_view latest, int64_t seconds, std::string_view host,
                            std::string_view suffix) {
-  const auto stem = [&](int64_t at) {
-    return fmt::format("{}{:010}.{}.", kEventFilePrefix, at, host);
-  };
+  const auto stem = [&](int64_t at) { return stem_of(at, host); };
   const auto name = [&](int64_t at, int64_t counter) {
     return fmt::format("{}{:06}{}", stem(at), counter, suffix);
   };

@@ -11,6 +11,8 @@ namespace tfeventd::store {
 
 using record::Bytes;
 
+class Job;
+
 // Is told of each write: before it, where its `bytes` go, and after it, with 0 bytes, how many
 // events arrived, before anything else can be written there. That is enough for the next daemon to
 // find out what this one got done.
@@ -89,6 +91,7 @@ struct Slice {
   std::shared_ptr<const Records> owner;
   std::string_view bytes;  // Empty if the record is a stream.
   uint64_t count = 0;
+  std::shared_ptr<Job> job;  // Of a copy that is kept to write again.
 };
 
 }  // namespace tfeventd::store

@@ -31,20 +31,30 @@ Folder Run::folder() {
 
 void Run::reuse(const RunSpec& spec) {
   const os::Lock lock(write_mutex_);
-  if (spec.new_file || spec.suffix != spec_.suffix || spec.folder.umask != spec_.folder.umask) {
+  if (spec.new_file || spec.suffix != spec_.suffix || spec.parent != spec_.parent ||
+      spec.folder.umask != spec_.folder.umask) {
     std::ignore = close_file(true);
   }
-  may_not_be_latest_ = has_new_job_ = true;
+  may_not_be_latest_ = true;
   const os::Lock state_lock(state_mutex_);
   spec_ = spec;
 }
 
 void Run::join(const RunSpec& spec) {
-  if (!spec.new_file && spec.suffix.empty()) return;
+  const bool sets_suffix = spec.new_file || !spec.suffix.empty();
+  if (!sets_suffix) {
+    const os::Lock state_lock(state_mutex_);
+    if (spec.parent.empty() || spec.parent == spec_.parent) return;
+  }
   const os::Lock lock(write_mutex_);
-  if (spec.new_file || spec.suffix != spec_.suffix) std::ignore = close_file(true);
+  const std::string suffix = sets_suffix ? spec.suffix : spec_.suffix;
+  const std::string parent = spec.parent.empty() ? spec_.parent : spec.parent;
+  if (spec.new_file || suffix != spec_.suffix || parent != spec_.parent) {
+    std::ignore = close_file(true);
+  }
   const os::Lock state_lock(state_mutex_);
-  spec_.suffix = spec.suffix;
+  spec_.suffix = suffix;
+  spec_.parent = parent;
 }
 
 // Runs `work` unless it is too early to try again, and leaves the files in order if it fails.
@@ -72,9 +82,10 @@ void Run::probe() {
   attempt([this]() REQUIRES(write_mutex_) { try_scratch_file({}); });
 }
 
-void Run::start() {
+void Run::start(const std::shared_ptr<Job>& job) {
   const os::Lock lock(write_mutex_);
-  attempt([this]() REQUIRES(write_mutex_) {
+  attempt([&]() REQUIRES(write_mutex_) {
+    turn_to(job);
     // Whether a bucket adds to a stored file shows only at a write.
     if (spec_.folder.mount == Mount::kFuse && file_ && file_->is_stored()) return;
     prepare_file({});
@@ -99,11 +110,39 @@ void Run::adopt_earlier_files() {
   });
 }
 
-void Run::append(Slice& records, const TakeNote& note) {
+void Run::append(const std::shared_ptr<Job>& job, Slice& records, const TakeNote& note) {
   const os::Lock lock(write_mutex_);
   attempt([&]() REQUIRES(write_mutex_) {
+    turn_to(job);
     while (records.count > 0) append_some(records, note);
   });
+}
+
+// A job may open the run ahead of a dead one's backlog. Until it has an event it gives way, and
+// then begins again. Once two have events they go on as one, since a run has one active file.
+void Run::turn_to(const std::shared_ptr<Job>& job) {
+  if (job == job_) return;
+  if (!job->has_events) {
+    job->forget_beginning();
+  } else if (job_ && job_->has_events) {
+    return;
+  } else if (job_ && job_->file()) {
+    close_file_or_throw(true);  // Only a file's first record can go back to an earlier job.
+  }
+  job_ = job;
+}
+
+// In a file that was there before it.
+void Run::begin_job() {
+  file_->mark_new_job();
+  note_version_record(false);
+}
+
+void Run::note_version_record(bool is_new_file) {
+  job_->set_file(file_->name());
+  if (!to_repeat_.empty()) return;  // write_again() syncs the file itself.
+  unsynced_.add_file(file_->name(), file_->descriptor(), is_new_file);
+  if (!file_->continues()) unsynced_.add_beginning(job_);
 }
 
 // A file that a bucket has stored and will not add to is simply over: nothing in it is at risk.
@@ -115,9 +154,8 @@ bool Run::is_file_over(std::error_code cause) const {
 void Run::append_some(Slice& records, const TakeNote& note) {
   try {
     prepare_file(records);
-    if (has_new_job_) {
-      file_->mark_new_job();
-      has_new_job_ = false;
+    if (!job_->file()) {
+      begin_job();
       prepare_file(records);  // They may no longer fit.
     }
     write_some(records, note);
@@ -145,11 +183,7 @@ void Run::prepare_file(const Slice& next) {
         file_->has_events() && next.count > 0 && next.front(room_in_file(), 1).count == 0;
     if (full || file_->quiet_for() > kLongestQuiet) close_file_or_throw(true);
   }
-  if (file_ && !file_->reopen()) {
-    health_.warn("its event file was deleted, renamed or changed, so a new one is made in " +
-                 text::quote(spec_.folder.path().native()));
-    file_.reset();
-  }
+  if (file_ && !file_->reopen()) leave_disturbed_file();
   if (!file_) {
     if (health_.failing()) try_scratch_file(next);
     file_.emplace(context_.disk, context_.open_files, spec_.folder, spec_.suffix);
@@ -159,9 +193,33 @@ void Run::prepare_file(const Slice& next) {
     spacing_.start_file();
   }
   if (file_->size() == 0) {
-    file_->start();
-    if (to_repeat_.empty()) unsynced_.add_file(file_->name(), file_->descriptor(), true);
+    file_->start(next_marks());
+    note_version_record(true);
   }
+}
+
+void Run::leave_disturbed_file() {
+  // In place of a file that is gone, readers would take the one before it, which may be another
+  // job's. So the next file says what this one said.
+  const std::vector<std::string> names = context_.disk.list(spec_.folder);
+  const bool is_gone = std::ranges::find(names, file_->name()) == names.end();
+  if (is_gone && !latest_event_file(names).empty() && job_->file() == file_->name()) {
+    job_->set_file(file_->continues());
+  }
+  health_.warn("its event file was deleted, renamed or changed, so a new one is made in " +
+               text::quote(spec_.folder.path().native()));
+  file_.reset();
+}
+
+// For the active file, which is still empty.
+VersionMarks Run::next_marks() {
+  VersionMarks marks{job_->file(), spec_.parent};
+  if (marks.continues == "") {
+    std::vector<std::string> names = context_.disk.list(spec_.folder);
+    std::erase(names, file_->name());
+    marks.continues = latest_file_of(host_name(), names);
+  }
+  return marks;
 }
 
 // An event file is never deleted, so while the disk is failing a scratch file takes its calls
@@ -183,7 +241,8 @@ void Run::try_scratch_file(const Slice& next) {
   try {
     const auto scratch = disk.open(spec_.folder, name, Disk::Mode::kCreate);
     scratch->status();
-    const std::string version_room(64, '\0');
+    const std::string version_room =
+        version_record({job_ ? job_->file() : std::nullopt, spec_.parent});
     const Slice first = next.front(UINT64_MAX, 1);
     scratch->expect(version_room.size() + first.size());
     uint64_t offset = 0;
@@ -214,6 +273,8 @@ void Run::write_some(Slice& records, const TakeNote& note) {
   note(file_->name(), offset, 0, arrived.count);
   records.drop_front(arrived);
   if (arrived.count > 0) {
+    arrived.job = job_;
+    job_->has_events = true;
     unsynced_.add_file(file_->name(), file_->descriptor(), false);
     unsynced_.add_records(arrived);
     for (auto* events : {&events_, &context_.events}) *events += arrived.count;
@@ -248,6 +309,7 @@ void Run::lose_unsynced(std::error_code cause) {
   must_repeat_ = true;  // First, so that no sync() finds nothing unsynced and nothing to repeat.
   Unsynced::Loss loss = unsynced_.take_all();
   to_repeat_.insert(to_repeat_.end(), loss.kept.begin(), loss.kept.end());
+  for (const auto& job : loss.begun) job->forget_beginning();
   if (loss.kept_events + loss.other_events == 0) return publish_state();
   std::string what = fmt::format(
       "the file system reported a failure late ({}). The last {} events go into a new file again, "
@@ -263,10 +325,17 @@ void Run::lose_unsynced(std::error_code cause) {
 // The file is not handed to sync() before it has been synced here, so no one else can take the
 // report of a second failure.
 void Run::write_again() {
+  std::vector<std::shared_ptr<Job>> begun;
   try {
-    prepare_file(to_repeat_.front());
     Slice arrived;
-    for (const Slice& records : to_repeat_) file_->append(records, arrived);
+    for (const Slice& records : to_repeat_) {
+      turn_to(records.job);
+      if (!job_->file()) begun.push_back(job_);
+      if (&records == &to_repeat_.front()) prepare_file(records);
+      if (!job_->file()) begin_job();
+      file_->append(records, arrived);
+      job_->has_events = true;
+    }
     try {
       file_->descriptor()->sync();
       // Some report a failure only at close.
@@ -278,6 +347,7 @@ void Run::write_again() {
     context_.disk.sync_folder(spec_.folder);
   } catch (const std::system_error&) {
     if (file_ && file_->size() > 0) file_.reset();
+    for (const auto& job : begun) job->forget_beginning();
     throw;
   }
   for (const Slice& records : to_repeat_) context_.retention.give_back(records);

@@ -2,6 +2,7 @@
 
 #include "settings/settings.h"
 #include "store/event_file.h"
+#include "store/job.h"
 #include "store/neighbours.h"
 #include "store/run_health.h"
 #include "store/side_files.h"
@@ -18,6 +19,8 @@ struct RunSpec {
   bool lazy = false;
   uid_t owner = 0;
   bool new_file = false;
+  std::string parent;                    // Of a sub-run; see record/version_marks.h.
+  std::optional<std::string> continues;  // As Job::file(), if an earlier daemon began its job.
 };
 
 // What all runs share.
@@ -57,12 +60,12 @@ class Run {
   // For the first writer after a time without any, during which others may have used the folder.
   void reuse(const RunSpec& spec);
 
-  // For a further writer. If it asks for a new file or another suffix, all writers go on in that
-  // file: TensorBoard's old loader never looks at an earlier one again.
+  // For a further writer. If it asks for a new file, or for another suffix or parent, all writers
+  // go on in that file: TensorBoard's old loader never looks at an earlier one again.
   void join(const RunSpec& spec);
 
   // Makes sure that there is an active file.
-  void start();
+  void start(const std::shared_ptr<Job>& job);
 
   // Makes sure that a file could be made.
   void probe();
@@ -72,7 +75,7 @@ class Run {
 
   // Takes what it has written off the front of `records`, also when it throws. Stream::Changed
   // is no fault of the disk, and holds up no one.
-  void append(Slice& records, const TakeNote& note);
+  void append(const std::shared_ptr<Job>& job, Slice& records, const TakeNote& note);
 
   // Makes all that was written survive a power cut. Appends go on meanwhile, but on FUSE.
   void sync();
@@ -105,7 +108,12 @@ class Run {
   uint64_t room_in_file() const REQUIRES(write_mutex_);
   void append_some(Slice& records, const TakeNote& note) REQUIRES(write_mutex_);
   bool is_file_over(std::error_code cause) const REQUIRES(write_mutex_);
+  void turn_to(const std::shared_ptr<Job>& job) REQUIRES(write_mutex_);
+  void begin_job() REQUIRES(write_mutex_);
+  void note_version_record(bool is_new_file) REQUIRES(write_mutex_);
   void prepare_file(const Slice& next) REQUIRES(write_mutex_);
+  void leave_disturbed_file() REQUIRES(write_mutex_);
+  VersionMarks next_marks() REQUIRES(write_mutex_);
   void try_scratch_file(const Slice& next) REQUIRES(write_mutex_);
   void write_some(Slice& records, const TakeNote& note) REQUIRES(write_mutex_);
   std::error_code close_file(bool leave) REQUIRES(write_mutex_);
@@ -129,9 +137,9 @@ class Run {
   std::optional<EventFile> file_ GUARDED_BY(write_mutex_);
   std::vector<Slice> to_repeat_
       GUARDED_BY(write_mutex_);  // Lost by a failed sync. Nothing else is written before them.
+  std::shared_ptr<Job> job_ GUARDED_BY(write_mutex_);  // Whose events go into the active file.
   bool may_not_be_latest_ GUARDED_BY(write_mutex_) = false;
-  bool has_new_job_ GUARDED_BY(write_mutex_) = false;  // Which has not written yet.
-  bool made_file_ GUARDED_BY(write_mutex_) = false;    // In the current attempt.
+  bool made_file_ GUARDED_BY(write_mutex_) = false;  // In the current attempt.
 
   os::Mutex state_mutex_;  // Innermost, and never held across a disk call.
   std::string file_name_ GUARDED_BY(state_mutex_);

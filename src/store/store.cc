@@ -5,15 +5,21 @@
 
 namespace tfeventd::store {
 
-std::unique_ptr<Store::Lease> Store::open(RunSpec spec, uint64_t client) {
+std::unique_ptr<Store::Lease> Store::open(RunSpec spec, uint64_t client,
+                                          const std::function<bool(uint64_t)>& runs_beside) {
   spec.folder = context_.disk.resolve(spec.folder);
   os::Lock lock(mutex_);
   const auto [found, is_new] = runs_.try_emplace(spec.folder.path().native(), context_, spec);
   Entry& entry = found->second;
   if (is_new) entry.key = &found->first;
-  const bool shared = !entry.clients.empty();
-  entry.clients.push_back(client);
-  auto lease = std::make_unique<Lease>(*this, entry, client);
+  const bool shared = !entry.leases.empty();
+  auto job = std::make_shared<Job>(spec.continues);
+  for (const Lease* holder : entry.leases) {
+    if (!spec.continues && runs_beside(holder->client_)) job = holder->job_;
+  }
+  entry.leases.reserve(entry.leases.size() + 1);  // A lease must not end under the lock.
+  auto lease = std::make_unique<Lease>(*this, entry, client, std::move(job));
+  entry.leases.push_back(lease.get());
   if (entry.resting) resting_.erase(*std::exchange(entry.resting, std::nullopt));
   lock.unlock();
 
@@ -27,18 +33,18 @@ std::unique_ptr<Store::Lease> Store::open(RunSpec spec, uint64_t client) {
 
 bool Store::Lease::is_shared_with(uint64_t client) const {
   const os::Lock lock(store_.mutex_);
-  return std::ranges::find(entry_.clients, client) != entry_.clients.end();
+  return std::ranges::find(entry_.leases, client, &Lease::client_) != entry_.leases.end();
 }
 
 bool Store::Lease::leave() {
   const os::Lock lock(store_.mutex_);
   if (!std::exchange(has_left_, true)) ++entry_.leaving;
-  return entry_.leaving == entry_.clients.size();
+  return entry_.leaving == entry_.leases.size();
 }
 
 Store::Lease::~Lease() {
   const os::Lock lock(store_.mutex_);
-  entry_.clients.erase(std::ranges::find(entry_.clients, client_));
+  std::erase(entry_.leases, this);
   if (has_left_) --entry_.leaving;
   store_.schedule_if_needed(entry_);
   store_.rest_if_unused(entry_);
@@ -51,7 +57,7 @@ void Store::Lease::schedule_sync() const {
 
 void Store::rest_if_unused(Entry& entry) {
   constexpr size_t kMostResting = 1024;
-  if (!entry.clients.empty() || entry.awaits_sync) return;
+  if (!entry.leases.empty() || entry.awaits_sync) return;
   entry.resting = resting_.insert(resting_.end(), &entry);
   if (resting_.size() > kMostResting) {
     // Its file is closed, or it would await a sync, so this does not touch the disk.
@@ -64,7 +70,7 @@ void Store::rest_if_unused(Entry& entry) {
 // close may cost an upload.
 bool Store::should_close(Entry& entry) {
   return entry.run.has_open_file() &&
-         (entry.clients.empty() || (is_crowded_ && entry.run.folder().mount != Mount::kFuse));
+         (entry.leases.empty() || (is_crowded_ && entry.run.folder().mount != Mount::kFuse));
 }
 
 void Store::schedule_if_needed(Entry& entry) {
@@ -107,7 +113,7 @@ void Store::sync_due_runs() {
     due_.pop_front();
     ++syncs_started_;
     // Once its writers have left, a growing file may be theirs, on this daemon's successor.
-    const bool in_use = !entry.clients.empty();
+    const bool in_use = !entry.leases.empty();
     // Its first events usually follow soon, and one sync then serves both.
     const bool is_spared = entry.run.is_blank() && !std::exchange(entry.spared_a_round, true);
     if (is_spared || (in_use && !entry.run.is_worth_a_periodic_sync())) {
@@ -123,7 +129,7 @@ void Store::sync_due_runs() {
     if (closes) entry.run.rest();
     if (in_use) entry.run.look_for_neighbours();
     lock.lock();
-    if (entry.run.needs_sync() || (entry.clients.empty() && entry.run.has_open_file())) {
+    if (entry.run.needs_sync() || (entry.leases.empty() && entry.run.has_open_file())) {
       dirty_.push_back(&entry);
     } else {
       entry.awaits_sync = false;
@@ -145,7 +151,7 @@ std::vector<RunStatus> Store::status(std::optional<uid_t> owner) {
   for (auto& [key, entry] : runs_) {
     if (entry.resting || (owner && entry.owner != *owner)) continue;
     all.push_back(entry.run.status());
-    all.back().writers = entry.clients.size();
+    all.back().writers = entry.leases.size();
   }
   return all;
 }

@@ -17,13 +17,14 @@ class Store {
   // One client's hold on a run.
   class Lease {
    public:
-    Lease(Store& store, Entry& entry, uint64_t client)
-        : store_(store), entry_(entry), client_(client) {}
+    Lease(Store& store, Entry& entry, uint64_t client, std::shared_ptr<Job> job)
+        : store_(store), entry_(entry), client_(client), job_(std::move(job)) {}
     Lease(const Lease&) = delete;
     Lease& operator=(const Lease&) = delete;
     ~Lease();
 
     Run& run() const { return entry_.run; }
+    const std::shared_ptr<Job>& job() const { return job_; }
 
     // The run's folder, without symbolic links.
     const std::string& path() const { return *entry_.key; }
@@ -37,9 +38,12 @@ class Store {
     void schedule_sync() const;
 
    private:
+    friend class Store;
+
     Store& store_;
     Entry& entry_;
     const uint64_t client_;
+    const std::shared_ptr<Job> job_;
     bool has_left_ = false;
   };
 
@@ -48,7 +52,9 @@ class Store {
       : context_{disk, settings, OpenFileSlots(open_files), Retention(settings->queue_bytes / 4)} {}
 
   // Makes nothing on the disk. Throws std::system_error if the folder cannot be looked up.
-  std::unique_ptr<Lease> open(RunSpec spec, uint64_t client);
+  // The client joins the job of a holder that it `runs_beside`, or else has one of its own.
+  std::unique_ptr<Lease> open(RunSpec spec, uint64_t client,
+                              const std::function<bool(uint64_t holder)>& runs_beside);
 
   // Starts a sync of every run that needs one.
   void start_syncs();
@@ -76,7 +82,7 @@ class Store {
     Run run;
     const std::string* key = nullptr;
     // These are guarded by the store's mutex.
-    std::vector<uint64_t> clients;  // One for each lease.
+    std::vector<const Lease*> leases;
     size_t leaving = 0;
     bool awaits_sync = false;  // It is in dirty_ or due_, or being synced.
     bool spared_a_round = false;

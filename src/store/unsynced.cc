@@ -20,6 +20,11 @@ void Unsynced::add_records(const Slice& records) {
   events_ += records.count;
 }
 
+void Unsynced::add_beginning(const std::shared_ptr<Job>& job) {
+  const os::Lock lock(mutex_);
+  beginnings_.push_back({job, version_});
+}
+
 bool Unsynced::empty() {
   const os::Lock lock(mutex_);
   return files_.empty() && events_ == accounted_events_;
@@ -34,7 +39,9 @@ Unsynced::Snapshot Unsynced::snapshot() {
 
 void Unsynced::mark_synced(const Snapshot& snapshot) {
   const os::Lock lock(mutex_);
-  std::erase_if(files_, [&](const FileEntry& entry) { return entry.version <= snapshot.version; });
+  const auto is_covered = [&](const auto& entry) { return entry.version <= snapshot.version; };
+  std::erase_if(files_, is_covered);
+  std::erase_if(beginnings_, is_covered);
   if (folder_version_ <= snapshot.version) folder_version_ = 0;
   accounted_events_ = std::max(accounted_events_, snapshot.events);
   copies_.forget_through(snapshot.events);
@@ -46,7 +53,9 @@ Unsynced::Loss Unsynced::take_all() {
   for (const Slice& records : loss.kept) loss.kept_events += records.count;
   loss.other_events = events_ - accounted_events_ - loss.kept_events;
   accounted_events_ = events_;
+  for (const Beginning& beginning : beginnings_) loss.begun.push_back(beginning.job);
   files_.clear();
+  beginnings_.clear();
   return loss;
 }
 

@@ -30,6 +30,7 @@ class Unsynced {
     std::vector<Slice> kept;  // In order. They count for the retention until they are given back.
     uint64_t kept_events = 0;
     uint64_t other_events = 0;
+    std::vector<std::shared_ptr<Job>> begun;  // The jobs whose beginnings went with them.
   };
 
   explicit Unsynced(Retention& retention) : copies_(retention) {}
@@ -37,6 +38,8 @@ class Unsynced {
   void add_file(const std::string& name, const std::shared_ptr<File>& descriptor, bool is_new);
   // After add_file() for the file that holds them.
   void add_records(const Slice& records);
+  // The same for the version record that begins a job.
+  void add_beginning(const std::shared_ptr<Job>& job);
 
   bool empty();
   Snapshot snapshot();
@@ -51,9 +54,15 @@ class Unsynced {
     uint64_t version;
   };
 
+  struct Beginning {
+    std::shared_ptr<Job> job;
+    uint64_t version;
+  };
+
   Retention::Copies copies_;
   os::Mutex mutex_;
   std::vector<FileEntry> files_ GUARDED_BY(mutex_);
+  std::vector<Beginning> beginnings_ GUARDED_BY(mutex_);
   uint64_t version_ GUARDED_BY(mutex_) = 0;  // Counts changes, to tell what a snapshot covers.
   uint64_t folder_version_ GUARDED_BY(mutex_) = 0;
   uint64_t events_ GUARDED_BY(mutex_) = 0;

@@ -14,13 +14,19 @@ void append_to(OpenRun& open, store::Slice& records, queue::Note note,
   if (replayed != nullptr) note.events_done = count_arrived(open, *replayed, records);
   if (note.events_done == records.count) return;
   if (note.events_done > 0) records.drop_front(records.front(UINT64_MAX, note.events_done));
-  if (!open.is_proven) open.retry([&] { open.prove_folder([&] { open.run()->start(); }); });
+  const auto& job = open.lease->job();
+  if (!open.is_proven) open.retry([&] { open.prove_folder([&] { open.run()->start(job); }); });
 
   Client& client = open.client;
   const uint64_t bytes = records.size();
+  const store::TakeNote note_write = take_notes(*client.ring, note);
+  const auto note_job_and_write = [&](const std::string& file, auto... progress) {
+    open.note_job_file(file);
+    note_write(file, progress...);
+  };
   const auto write = [&] {
     const auto began = Clock::now();
-    open.run()->append(records, take_notes(*client.ring, note));
+    open.run()->append(job, records, std::cref(note_job_and_write));
     client.ring->set_slow_disk(client.activity.disk_speed.add_write(bytes, Clock::now() - began));
   };
   open.retry(std::ref(write), 100ms + 10ms * (bytes >> 20));

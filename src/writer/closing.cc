@@ -51,7 +51,8 @@ void mark_death(OpenRun& open) {
     store::Records records;
     records.add(event.SerializeAsString());
     store::Slice mark(std::move(records));
-    cause = open.try_for({}, [&] { open.run()->append(mark, [](auto&&...) {}); });
+    cause =
+        open.try_for({}, [&] { open.run()->append(open.lease->job(), mark, [](auto&&...) {}); });
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): `cause` says it.
   }
   if (cause) spdlog::warn("{}: cannot log that its job died: {}", open.label(), in_words(cause));

@@ -6,6 +6,7 @@
 
 #include "protocol/fields.h"
 #include "record/event_file_name.h"
+#include "record/parent_path.h"
 #include "store/file_name.h"
 
 namespace tfeventd::writer {
@@ -104,6 +105,9 @@ store::RunSpec run_spec_for(const pb::Open& open, const Peer& peer, const Settin
   if (spec.suffix.find('/') != std::string::npos || spec.suffix.size() > store::kMaxSuffixBytes) {
     refuse("file name suffix", spec.suffix, "has a \"/\" or over 128 bytes: shorten it");
   }
+  spec.parent = open.parent();
+  if (!record::is_parent_path(spec.parent)) refuse("parent", spec.parent, record::kNoParentPath);
+  if (open.continues()) spec.continues = "";
   return spec;
 }
 

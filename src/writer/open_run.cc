@@ -16,7 +16,9 @@ using store::is_denial;
 }
 
 void look_up(OpenRun& open) {
-  open.lease = open.client.shared.store.open(open.spec, open.client.turn.id());
+  Client& client = open.client;
+  open.lease = client.shared.store.open(open.spec, client.turn.id(),
+                                        client.turn.runs_beside(client.is_inherited));
   open.spec.new_file = false;
   open.told = open.run()->health().cursor();
   open.refusal.reset();
@@ -51,10 +53,18 @@ void refuse_if_hopeless(OpenRun& open, const OpenRun::Attempt& call) {
 void OpenRun::open_now() {
   const std::error_code cause = try_for({}, [this] {
     look_up(*this);
-    if (!spec.lazy) run()->start();
+    if (!spec.lazy) run()->start(lease->job());
   });
   if (is_about_the_name(cause) || is_denial(cause)) refuse(*this, cause);
   is_proven = !cause && !spec.lazy;
+  // After a backlog that is still to come, the job has to begin again.
+  if (lease && !client.turn.predecessor(*lease)) note_job_file(lease->job()->file().value_or(""));
+}
+
+void OpenRun::note_job_file(const std::string& name) {
+  if (name == noted_job_file) return;
+  client.ring->note_job_file(handle, name);
+  noted_job_file = name;
 }
 
 void OpenRun::take_lease() {

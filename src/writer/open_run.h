@@ -21,6 +21,9 @@ struct OpenRun {
   // Takes the lease, and then lets clients that have gone finish with the run.
   void await_turn();
 
+  // Leaves word for the next daemon that the job has begun, and is in this file.
+  void note_job_file(const std::string& name);
+
   // Runs `call`, which makes a file in the run's folder, as a try within retry().
   void prove_folder(const Attempt& call);
 
@@ -58,6 +61,7 @@ struct OpenRun {
   std::vector<std::string> told_causes;  // Since it was last written.
   bool is_proven = false;  // Its folder has taken a file, so any trouble there may pass.
   bool has_its_turn = false;
+  std::string noted_job_file;
 
   // The folders and transfers of side files whose last piece has not come.
   std::set<std::pair<std::string, uint64_t>> unfinished_files;

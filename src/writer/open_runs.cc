@@ -1,5 +1,6 @@
 #include "writer/open_runs.h"
 
+#include "store/file_name.h"
 #include "writer/names.h"
 
 namespace tfeventd::writer {
@@ -21,6 +22,11 @@ OpenRun& OpenRuns::open(uint32_t handle, const Bytes& open_message, bool is_rest
   const auto open = parse<pb::Open>(open_message);
   OpenRun run{client_, handle, run_spec_for(open, client_.peer, rules), open.marks_death(),
               is_restored};
+  if (!is_restored) {
+    client_.ring->note_job_file(handle, "");  // The handle may have stood for another run.
+  } else if (auto file = client_.ring->untrusted_job_file(handle); store::may_be_our_file(file)) {
+    run.spec.continues = std::move(file);
+  }
   if (++client_.account.open_runs > rules.max_open_runs_per_user) {
     --client_.account.open_runs;
     throw past_limit(run.label() + " is one open run too many",

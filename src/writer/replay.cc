@@ -1,7 +1,5 @@
 #include "writer/replay.h"
 
-#include <climits>
-
 #include "store/file_name.h"
 
 namespace tfeventd::writer {
@@ -29,11 +27,9 @@ uint64_t count_arrived(OpenRun& open, const queue::Note& note, const store::Slic
   const uint64_t before = std::min(note.events_done, records.count);
 
   // The write that was under way may have been cut off anywhere, and only the file can tell where.
-  // The client could have changed its name, so that must be one of ours.
   const std::string file = note.file.data();
   uint64_t in_last_write = 0;
-  if (note.bytes > 0 && file.starts_with(store::kEventFilePrefix) &&
-      file.find('/') == std::string::npos && file.size() <= NAME_MAX) {
+  if (note.bytes > 0 && store::may_be_our_file(file)) {
     open.retry([&] {
       in_last_write = store::count_records(open.client.shared.disk, open.run()->folder(), file,
                                            note.offset, std::min(note.bytes, records.size()));

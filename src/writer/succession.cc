@@ -62,6 +62,19 @@ void Succession::Turn::finish() {
   succession_.gone_.erase(id_);
 }
 
+// A worker may have gone before its `open` is read, and still belongs to the parent that came
+// before it. What an earlier daemon's client has left behind belongs to no one who is here now.
+std::function<bool(uint64_t)> Succession::Turn::runs_beside(bool is_inherited) {
+  const os::Lock lock(succession_.mutex_);
+  succession_.notice_hang_ups();
+  std::set<uint64_t> gone;
+  for (const auto& [id, other] : succession_.gone_) gone.insert(id);
+  return [own = id_, is_inherited, gone = std::move(gone)](uint64_t other) {
+    if (other == own) return true;
+    return !gone.contains(other) && (!gone.contains(own) || (other < own && !is_inherited));
+  };
+}
+
 std::optional<Succession::Predecessor> Succession::Turn::predecessor(
     const store::Store::Lease& lease) {
   const os::Lock lock(succession_.mutex_);

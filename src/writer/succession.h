@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <set>
 #include <unordered_map>
@@ -40,6 +41,10 @@ class Succession {
 
     // It will write nothing more.
     void finish();
+
+    // Tells of another client, as things are now, whether the two are processes of one job if they
+    // have a run open together.
+    std::function<bool(uint64_t)> runs_beside(bool is_inherited);
 
     // A gone client waits only for those that arrived before it, so no two wait for each other.
     std::optional<Predecessor> predecessor(const store::Store::Lease& lease);

@@ -66,6 +66,11 @@ TEST(Requests, CommandsHaveTheGeneratedCodesBytes) {
   }
   EXPECT_EQ(open_frame(2, open_message({.target = "exp"})),
             frame_of(2, [](auto& r) { r.mutable_open()->set_name("exp"); }));
+  EXPECT_EQ(open_frame(2, open_message({.target = "exp/a", .parent = ".."})),
+            frame_of(2, [](auto& r) {
+              r.mutable_open()->set_name("exp/a");
+              r.mutable_open()->set_parent("..");
+            }));
   EXPECT_EQ(open_frame(2, open_message({true, "/logs", ".x", true, 0})), frame_of(2, [](auto& r) {
               r.mutable_open()->set_directory("/logs");
               r.mutable_open()->set_suffix(".x");

@@ -3,6 +3,7 @@
 #include "links.h"
 #include "private_socket.h"
 #include "protocol/socket.h"
+#include "record/parent_path.h"
 #include "text/quote.h"
 
 namespace tfeventd {
@@ -31,8 +32,13 @@ Writer::State::State(protocol::OpenRequest open, const Options& options)
     : open_(std::move(open)),
       label_((open_.is_directory ? "directory " : "run ") + text::quote(open_.target)),
       behaviour_(options) {
+  open_.parent = options.parent;
+  if (!record::is_parent_path(open_.parent)) {
+    throw Error(Error::Code::kInvalid,
+                "parent " + text::quote(open_.parent) + " " + record::kNoParentPath);
+  }
   // The daemon has the real limits. This one keeps the request within its place in the ring.
-  if (open_.target.size() > 4096 || open_.suffix.size() > 256) {
+  if (open_.target.size() + open_.parent.size() > 4096 || open_.suffix.size() > 256) {
     throw Error(Error::Code::kInvalid,
                 label_ +
                     " has too long a name or suffix: see max_run_name_bytes in the daemon's "

@@ -1,9 +1,11 @@
 """Event files as TensorBoard's own reader sees them. A path is a file or one run's folder."""
 
+import os
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from google.protobuf.unknown_fields import UnknownFieldSet
 from tensorboard.backend.event_processing.event_file_loader import RawEventFileLoader
 from tensorboard.compat.proto.event_pb2 import Event
 
@@ -50,3 +52,20 @@ def read_steps(path: Path) -> list[int]:
     """Of every Event but the version records and the marks of a job's death, whatever its tag."""
     events = read_events(path)
     return [event.step for event in events if event.session_log.status != event.session_log.STOP]
+
+
+def story(folder: Path) -> str:
+    """What a run's files say, in the words of tests/store/story.h, and "died" and "purge"."""
+    files = event_files(folder)
+    numbers = {b"": "", **{os.fsencode(file.name): str(at) for at, file in enumerate(files)}}
+
+    def word(event: Any) -> str:
+        if event.HasField("session_log"):
+            return "died" if event.session_log.status == event.session_log.STOP else "purge"
+        if not event.HasField("file_version"):
+            return str(event.step)
+        marks = {mark.field_number: mark.data for mark in UnknownFieldSet(event.source_metadata)}
+        start = numbers.get(marks[1000], "?") + ">" if 1000 in marks else "job"
+        return start + ("^" + marks[1001].decode() if 1001 in marks else "")
+
+    return " | ".join(" ".join(word(Event.FromString(r)) for r in read_records(f)) for f in files)

@@ -27,6 +27,8 @@ struct Options {
   bool lazy = false;
 
   // For a resumed job: hides what earlier jobs logged to the run at this step and after.
+  // TensorBoard's default loader ignores it, and drops a tag's points only as they are logged
+  // again.
   std::optional<int64_t> purge_step{};
 
   // Default: TFEVENTD_WHEN_FULL ("block" or "drop"), else what the daemon's config says.
@@ -45,6 +47,10 @@ struct Options {
 
   // Called on the waiting thread at least every 50 ms of a wait. Throw from it to end the wait.
   std::function<void()> on_wait{};
+
+  // Makes the run a sub-run, as Python's add_scalars() does: the way from its folder up to its
+  // parent's, such as ".." or "../..". A Python writer that resumes the parent purges it too.
+  std::string parent{};
 };
 
 }  // namespace tfeventd
