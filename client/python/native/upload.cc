@@ -4,12 +4,16 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <protozero/pbf_reader.hpp>
+#include <protozero/pbf_writer.hpp>
 
 #include "bindings.h"
 #include "gil.h"
+#include "protocol/fields.h"
 #include "python_writer.h"
 #include "record/crc32c.h"
 #include "record/record.h"
+#include "record/version_marks.h"
 
 namespace tfeventd::python {
 namespace {
@@ -78,10 +82,72 @@ std::pair<uint64_t, std::optional<uint64_t>> whole_records(int file, uint64_t st
   return {end, damage};
 }
 
+// What a file's first record says, be that a version record, another event or none.
+struct FirstRecord {
+  explicit FirstRecord(std::string_view bytes) {
+    using protozero::tag_and_type;
+    using enum protozero::pbf_wire_type;
+    if (bytes.size() < record::kOverheadBytes) return;
+    protozero::pbf_reader event(&bytes[record::kHeaderBytes],
+                                bytes.size() - record::kOverheadBytes);
+    try {
+      while (event.next()) {
+        if (event.tag_and_type() == tag_and_type(protocol::event::kWallTime, fixed64)) {
+          wall_time = event.get_double();
+        } else if (event.tag_and_type() ==
+                   tag_and_type(record::version::kSourceMetadata, length_delimited)) {
+          take_marks(event.get_message());
+        } else {
+          event.skip();
+        }
+      }
+    } catch (const protozero::exception&) {  // NOLINT(bugprone-empty-catch): it says no more.
+    }
+  }
+
+  void take_marks(protozero::pbf_reader marks) {
+    for (const char* start = marks.data().data(); marks.next(); start = marks.data().data()) {
+      if (marks.tag() == record::version::kContinues &&
+          marks.wire_type() == protozero::pbf_wire_type::length_delimited) {
+        continues = marks.get_bytes();
+      } else {
+        marks.skip();
+        other_marks.append(start, marks.data().data());
+      }
+    }
+  }
+
+  double wall_time = 0;
+  std::optional<std::string> continues;
+  std::string other_marks;
+};
+
+std::optional<nb::bytes> continued_file(const nb::bytes& bytes) {
+  const std::optional<std::string> name = FirstRecord(view_of(bytes)).continues;
+  if (!name) return std::nullopt;
+  return nb::bytes(name->data(), name->size());
+}
+
+nb::bytes continuation(const nb::bytes& first_record, const nb::bytes& name) {
+  FirstRecord first(view_of(first_record));
+  protozero::pbf_writer(first.other_marks)
+      .add_bytes(record::version::kContinues, name.c_str(), name.size());
+  std::string event;
+  protozero::pbf_writer fields(event);
+  fields.add_double(protocol::event::kWallTime, first.wall_time);
+  fields.add_string(protocol::event::kFileVersion, "brain.Event:2");
+  fields.add_message(record::version::kSourceMetadata, first.other_marks);
+  std::string bytes;
+  record::append(bytes, event);
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
 }  // namespace
 
 void bind_upload(nb::module_& module) {
   module.def("whole_records", whole_records);
+  module.def("continued_file", continued_file);
+  module.def("continuation", continuation);
   module.def("warn_later", [](std::string_view message) { warnings.push(message); });
 }
 

@@ -51,13 +51,15 @@ void split_summary(PythonWriter& self, const nb::bytes& head, nb::handle body, i
 
 void open(PythonWriter* self, const nb::bytes& target, bool is_run, const nb::bytes& socket,
           const nb::bytes& suffix, bool lazy, std::optional<int64_t> purge_step,
-          std::optional<bool> drop, std::optional<int64_t> timeout_ms, bool new_file) {
+          std::optional<bool> drop, std::optional<int64_t> timeout_ms, bool new_file,
+          const nb::bytes& parent) {
   Options options{.socket = std::string(view_of(socket)),
                   .filename_suffix = std::string(view_of(suffix)),
                   .lazy = lazy,
                   .purge_step = purge_step,
                   .on_warning = [](std::string_view message) { warnings.push(message); },
-                  .on_wait = ReleasedGil::check_signals};
+                  .on_wait = ReleasedGil::check_signals,
+                  .parent = std::string(view_of(parent))};
   if (drop) options.when_full = *drop ? WhenFull::kDrop : WhenFull::kBlock;
   if (timeout_ms) options.timeout = std::chrono::milliseconds(*timeout_ms);
   const std::string_view name = view_of(target);
@@ -93,7 +95,8 @@ void bind_writer(nb::module_& module) {
   const auto given = nb::arg();
   const auto or_none = nb::arg().none();
   nb::class_<PythonWriter>(module, "Writer")
-      .def("__init__", open, given, given, given, given, given, or_none, or_none, or_none, given)
+      .def("__init__", open, given, given, given, given, given, or_none, or_none, or_none, given,
+           given)
       .def("scalar", waiting<void, std::string_view, double, int64_t, WallTime>(&Writer::scalar),
            given, given, given, or_none)
       .def("log", waiting<void, const Summary&, int64_t, WallTime>(&Writer::log), given, given,

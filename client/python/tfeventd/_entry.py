@@ -149,7 +149,8 @@ def add_scalars(
     for key in numbers:
         name = check_inside_run(front.dialect.sub_run_name(tag, key))
         folders[key] = front.dialect.sub_run_folder(parent, name)
-    points = [(writer._tfeventd.sub_run(writer, folders[key]), numbers[key]) for key in numbers]
+    sub_runs = writer._tfeventd.sub_runs(writer, [folders[key] for key in numbers])
+    points = list(zip(sub_runs, numbers.values(), strict=True))
     for file_writer, number in points[logged:]:
         front.log(file_writer, stored_tag, number, step, time)
     return folders

@@ -45,7 +45,7 @@ class EventFileWriterBase:
         else:
             settings = told.settings._replace(filename_suffix=path_text(filename_suffix or ""))
             # Weights & Biases learns of a writer by a subclass, and reads only newer files.
-            self._tfeventd = open_run(
+            self._tfeventd = (told.open_sub_run or open_run)(
                 location, settings, told.purge_step, type(self) is not twin.ours
             )
         if outer is None:

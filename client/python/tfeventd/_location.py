@@ -83,11 +83,17 @@ class Location(namedtuple("Location", "shown folder service_root", defaults=[Non
 
     def holds(self, folder: object) -> bool:
         """Whether a folder is this one, or lies below it."""
+        return self.way_down_to(self.related(folder)) is not None
+
+    def way_down_to(self, location: Location) -> str | None:
+        """Empty for this folder itself, and None for one that does not lie below it."""
         top, other = (
             os.path.join(_folded(at.folder) if at.folder else os.path.normpath(at.shown), "")
-            for at in (self, self.related(folder))
+            for at in (self, location)
         )
-        return other.startswith(top)
+        if top == "./" and not other.startswith(("/", "../", "./")):
+            top = ""
+        return other[len(top) : -1] if other.startswith(top) else None
 
     @property
     def is_url(self) -> bool:

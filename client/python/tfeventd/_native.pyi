@@ -88,6 +88,7 @@ class Writer:
         drop: bool | None,
         timeout_ms: int | None,
         new_file: bool,
+        parent: bytes,
         /,
     ) -> None: ...
     def scalar(self, tag: str, value: float, step: int, time: float | None, /) -> None: ...
@@ -159,6 +160,12 @@ def whole_records(file: int, start: int, size: int, enough: int, /) -> tuple[int
 
     Also where bytes that are no record begin, if any lie before that.
     """
+
+def continued_file(record: bytes, /) -> bytes | None:
+    """The name of the file that a version record goes on with, if it is one that does."""
+
+def continuation(first_record: bytes, name: bytes, /) -> bytes:
+    """A version record that goes on with the file `name`, and else says what a file's first does."""
 
 def print_warnings_from_now_on() -> None: ...
 def is_event_file_name(name: bytes, /) -> bool: ...

@@ -47,7 +47,9 @@ class SummaryWriter(SummaryWriterBase):
 
     Args:
         log_dir: The run's folder. Default: `runs/DATE_TIME_HOST` and the `comment`.
-        purge_step: For a resumed job: hides what was logged before at this step and after.
+        purge_step: For a resumed job: hides what was logged before at this step and after, also in
+            the sub-runs of add_scalars(). TensorBoard's default loader ignores it, and drops a
+            tag's points only as they are logged again.
         max_queue, flush_secs: Have no effect, since events reach the file within milliseconds.
         filename_suffix: Ends the name of the event file.
         run: In place of `log_dir`, the name of a run of the system service.

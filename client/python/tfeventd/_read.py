@@ -74,17 +74,6 @@ def sub_runs_below(top: str) -> list[tuple[str, bool]]:
     return [(os.fsdecode(name), named) for name, named in _native.sub_runs_below(os.fsencode(top))]
 
 
-def scalar_tags_below(top: str) -> Iterator[tuple[str, set[str]]]:
-    """Each run below a folder that can be read and has scalars: its name, and their tags."""
-    for name, _ in sub_runs_below(top):
-        tags: set[str] = set()
-        with contextlib.suppress(Error, ValueError):
-            path = os.fsencode(os.path.join(top, name))
-            _native.read_scalars(path, [b"."], None, lambda _, tag, *__, to=tags: to.add(tag))
-        if tags:
-            yield name, tags
-
-
 def _patterns(argument: str, given: object) -> list[bytes] | None:
     if given is None:
         return None

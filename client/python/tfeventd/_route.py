@@ -57,7 +57,7 @@ def step(
 def follow(instance: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
     """Runs the original's method. The writers that it opens go through the daemon too."""
     instance._TFEVENTD_TWIN.choose_entries()
-    with instance._tfeventd_opening():
+    with instance._tfeventd_opening(name):
         return instance._TFEVENTD_TWIN.method(instance, name)(*args, **kwargs)
 
 

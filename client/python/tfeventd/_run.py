@@ -5,7 +5,7 @@ from __future__ import annotations
 import atexit
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from types import CodeType
 
 from . import _ending, _native
@@ -15,11 +15,13 @@ from ._location import Location, is_event_file_name
 from ._native import Summary, Writer
 from ._numbers import as_step, as_wall_time
 from ._protobuf import Split
-from ._read import scalar_tags_below
+from ._read import sub_runs_below
 from ._settings import Settings, switch
+from ._turns import turn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
     from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
 
     from ._arrays import Array
@@ -111,12 +113,15 @@ class Run:
         elif self.never_waits_for is None and waits is None:
             # It may be the only one, as after a single evaluation, and then the file is read.
             self.never_waits_for = asker
-            self._call_if_open(Writer.flush_unless_lagging)
+            self.wait_unless_lagging()
         else:
             self.never_waits_for = asker
 
     def wait(self) -> None:
         self._call_if_open(Writer.flush)
+
+    def wait_unless_lagging(self) -> None:
+        self._call_if_open(Writer.flush_unless_lagging)
 
     def sync(self) -> None:
         self._call_if_open(Writer.sync)
@@ -144,9 +149,13 @@ class Run:
     def dropped(self) -> int:
         return self._call_if_open(Writer.dropped) or 0
 
-    def sub_runs(self) -> Iterable[tuple[str, set[str]]]:
-        """Those that have scalars, each with their tags."""
-        return scalar_tags_below(self.folder) if self.folder else ()
+    def runs_below(self) -> dict[str, bool]:
+        """By their relative names: whether each names this one as its parent."""
+        return dict(sub_runs_below(self.folder)) if self.folder else {}
+
+    def turn_to_purge(self) -> AbstractContextManager[None]:
+        """Among all writers of this run."""
+        return turn(self.folder or "")
 
     def file_name(self) -> str | None:
         """The newest event file that a daemon has made in the folder, with this writer's suffix."""
@@ -216,6 +225,7 @@ class Run:
             settings.drop_when_full,
             settings.timeout_ms,
             new_file,
+            os.fsencode(settings.parent),
         )
 
 

@@ -18,9 +18,11 @@ from ._notices import announce
 from ._numbers import as_numbers, as_step
 from ._protobuf import field
 from ._settings import Opening, Settings, opening
+from ._sub_runs import SubRunOpener
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
     from ._front import Front
@@ -33,14 +35,21 @@ class Runs:
     cycle, and a writer that is dropped would stay open.
     """
 
-    def __init__(self, home: Location, settings: Settings, dropped: int = 0) -> None:
+    def __init__(
+        self,
+        home: Location,
+        settings: Settings,
+        dropped: int = 0,
+        unpurged: dict[str, int] | None = None,
+    ) -> None:
         self.home = home
         self.settings = settings
         self.dropped_before_close = dropped
+        self._unpurged = dict(unpurged or {})  # See SubRunOpener.
         self._announced = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Runs, (self.home, self.settings, self.dropped_before_close)
+        return Runs, (self.home, self.settings, self.dropped_before_close, self._unpurged.copy())
 
     @classmethod
     def of_writer(cls, home: Location, settings: Settings) -> Runs:
@@ -52,8 +61,17 @@ class Runs:
         runs._announced = True
         return runs
 
-    def opening(self, folder: object) -> Opening:
-        return Opening(self.home.related(folder), self.settings)
+    def home_of(self, writer: Writer) -> Location:
+        """Scripts and the original's constructor may have changed the writer's folder."""
+        folder = getattr(writer, writer._TFEVENTD_FRONT.dialect.folder_argument, None)
+        return self.home.related(folder or self.home.shown)
+
+    @contextlib.contextmanager
+    def opening_sub_runs(self, writer: Writer) -> Iterator[None]:
+        """For the original's add_scalars(), which makes its FileWriters by itself."""
+        opener = SubRunOpener(lambda: run_of(writer.file_writer), self._unpurged)
+        with opener, Opening(self.home_of(writer), self.settings, open_sub_run=opener.open):
+            yield
 
     def open(self, writer: Writer) -> Any:
         front = writer._TFEVENTD_FRONT
@@ -61,7 +79,7 @@ class Runs:
         front.summary_writer.choose_entries()
         folder = getattr(writer, front.dialect.folder_argument)
         step = None if writer.purge_step is None else as_step("purge_step", writer.purge_step)[0]
-        file_writer = self._new_file_writer(writer, folder, step, main=True)
+        file_writer = self._new_file_writer(writer, folder, step)
         writer.purge_step = None
         writer.all_writers = {file_writer.get_logdir(): file_writer}
         writer.file_writer = file_writer
@@ -74,43 +92,54 @@ class Runs:
             self._announce(front, file_writer, folder)
         return file_writer
 
-    def sub_run(self, writer: Writer, folder: str, purge_step: int | None = None) -> Any:
-        """For add_scalars()."""
+    def sub_runs(
+        self, writer: Writer, folders: list[str], purge_step: int | None = None
+    ) -> list[Any]:
+        """The FileWriters for add_scalars()."""
         writers = writer.all_writers
         while writers is None:  # Another thread has closed it.
             self.open(writer)
             writers = writer.all_writers
-        if folder not in writers:
-            made = self._new_file_writer(writer, folder, purge_step, main=False)
-            writers.setdefault(folder, made)
-            if self.settings.write_to_disk and not run_of(made) and run_of(writer.file_writer):
-                self._announce(writer._TFEVENTD_FRONT, made, folder)
-        return writers[folder]
+        parent = run_of(writer.file_writer)
+        with SubRunOpener(lambda: parent, self._unpurged) as opener:
+            for folder in folders:
+                if folder not in writers:
+                    made = self._new_file_writer(writer, folder, purge_step, opener)
+                    writers.setdefault(folder, made)
+                    if self.settings.write_to_disk and not run_of(made) and parent:
+                        self._announce(writer._TFEVENTD_FRONT, made, folder)
+        return [writers[folder] for folder in folders]
 
     def _purge_sub_runs(self, writer: Writer, file_writer: Any, step: int) -> None:
-        """Along with the run. Any later, it would hide what a thread, a fork or a rank has logged.
-
-        A sub-run of add_scalars() is known by its folder, which is named after its only tag.
-        """
+        """Along with the run, for those that name it as their parent. The rest may be any run."""
         run, dialect = run_of(file_writer), writer._TFEVENTD_FRONT.dialect
-        for name, tags in run.sub_runs() if run else ():
-            if all(dialect.clean(name).startswith(dialect.sub_run_name(tag, "")) for tag in tags):
-                try:
-                    self.sub_run(
-                        writer, dialect.sub_run_folder(file_writer.get_logdir(), name), step
-                    )
-                except (OSError, ValueError) as error:
-                    warn(f"purge_step does not reach the sub-run {name!r}: {error}")
+        below = run.runs_below() if run else {}
+        self._unpurged.clear()
+        self._unpurged.update({name: step for name, named in below.items() if not named})
+        for name in filter(below.get, below):
+            folder = dialect.sub_run_folder(file_writer.get_logdir(), name)
+            try:
+                self.sub_runs(writer, [folder], step)
+            except (OSError, ValueError) as error:
+                warn(f"purge_step does not reach the sub-run {name!r}: {error}")
 
     def _new_file_writer(
-        self, writer: Writer, folder: Any, purge_step: int | None, main: bool
+        self,
+        writer: Writer,
+        folder: Any,
+        purge_step: int | None,
+        opener: SubRunOpener | None = None,
     ) -> Any:
+        """Without an `opener` it is the run itself."""
         if not self.settings.write_to_disk:
             return NoFileWriter(folder)
         front = writer._TFEVENTD_FRONT
         make = front.file_writer.as_seen_from(front.dialect.module)
-        with Opening(self.home, self.settings, purge_step, anywhere=True):
-            return front.dialect.new_file_writer(make, writer, folder, main)
+        open_sub_run = opener.open if opener else None
+        with Opening(
+            self.home, self.settings, purge_step, anywhere=True, open_sub_run=open_sub_run
+        ):
+            return front.dialect.new_file_writer(make, writer, folder, opener is None)
 
     def _announce(self, front: Front, file_writer: Any, folder: Any) -> None:
         location = self.home.related(folder)
@@ -147,7 +176,10 @@ class Runs:
         elif self.settings.write_to_disk:
             folder = os.path.join(file_writer.get_logdir(), path_text(name or time.time()))
             make = front.summary_writer.as_seen_from(dialect.module)
-            with self.opening(folder), make(**{dialect.folder_argument: folder}) as row:
+            with (
+                Opening(self.home.related(folder), self.settings),
+                make(**{dialect.folder_argument: folder}) as row,
+            ):
                 for summary in summaries:
                     front.log(row.file_writer, "add_hparams", summary, *stamp)
                 for tag, value in metrics.items():

@@ -11,7 +11,8 @@ from ._numbers import as_scalar
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Literal, TypeAlias
+    from collections.abc import Callable
+    from typing import Any, Literal, TypeAlias
 
     WhenFull: TypeAlias = Literal["block", "drop"]
 
@@ -22,8 +23,8 @@ _LONGEST_TIMEOUT = 365 * 86400.0
 class Settings(
     namedtuple(
         "Settings",
-        "filename_suffix socket lazy drop_when_full timeout_ms write_to_disk",
-        defaults=["", "", False, None, None, True],
+        "filename_suffix socket lazy drop_when_full timeout_ms write_to_disk parent",
+        defaults=["", "", False, None, None, True, ""],
     )
 ):
     """How runs are opened. Pickled writers hold this, so fields are only ever added."""
@@ -34,6 +35,8 @@ class Settings(
     drop_when_full: bool | None
     timeout_ms: int | None
     write_to_disk: bool
+    parent: str
+    """Of a sub-run of add_scalars(): the way up to its parent's folder."""
 
     @classmethod
     def of_writer(
@@ -73,6 +76,7 @@ class Opening:
 
     It holds within one `with` block, for the folders at or below `home`. While the block does
     nothing but make one FileWriter, it holds `anywhere`, since a subclass may pick another folder.
+    Within add_scalars(), `open_sub_run` takes the place of open_run().
     """
 
     def __init__(
@@ -81,11 +85,13 @@ class Opening:
         settings: Settings,
         purge_step: int | None = None,
         anywhere: bool = False,
+        open_sub_run: Callable[[Location, Settings, int | None, bool], Any] | None = None,
     ) -> None:
         self.home = home
         self.settings = settings
         self.purge_step = purge_step
         self.anywhere = anywhere
+        self.open_sub_run = open_sub_run
 
     def __enter__(self) -> None:
         self._token = opening.set(self)

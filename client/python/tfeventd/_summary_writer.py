@@ -17,6 +17,7 @@ from ._settings import Opening, Settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
     from typing import Any, ClassVar, TypeVar
 
     from typing_extensions import Self
@@ -61,10 +62,11 @@ class SummaryWriterBase:
         """For a subclass that never calls our constructor."""
         return Runs(Location.of_folder("."), Settings())
 
-    def _tfeventd_opening(self) -> Opening:
+    def _tfeventd_opening(self, method: str) -> AbstractContextManager[None]:
         runs = self._tfeventd
-        folder = getattr(self, self._TFEVENTD_FRONT.dialect.folder_argument, None)
-        return runs.opening(folder or runs.home.shown)
+        if method == "add_scalars":
+            return runs.opening_sub_runs(self)
+        return Opening(runs.home_of(self), runs.settings)
 
     @step()
     def _get_file_writer(self) -> Any:
@@ -389,7 +391,7 @@ def constructor(init: _Method) -> _Method:
         elif run is not None:
             kwargs[name] = run
         follow(self, "__init__", *args, **kwargs)
-        runs.home = self._tfeventd_opening().home
+        runs.home = runs.home_of(self)
         dialect.after_original_constructor(self)
 
     return routed  # type: ignore[return-value]

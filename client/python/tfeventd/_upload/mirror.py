@@ -141,7 +141,19 @@ class Mirror:
             (name, file, state)
             for name, state in self._scan(below, failures)
             if (file := self._file(name, state)).uploaded != state
-            and (file.due <= start or urgent(name))
+        ]
+        # A new event file may go on with the last object of an earlier one, which must be there.
+        moved_on = {
+            posixpath.dirname(name)
+            for name, file, _ in changed
+            if file.events and not file.uploaded
+        }
+        changed = [
+            (name, file, state)
+            for name, file, state in changed
+            if file.due <= start
+            or urgent(name)
+            or (file.events and posixpath.dirname(name) in moved_on)
         ]
         if not below:
             self._scan_seconds = time.monotonic() - start
@@ -247,9 +259,14 @@ class Mirror:
             failure = self.attempt(work, name)
         return failure if failure and os.path.exists(path) else None
 
+    def _last_object(self, neighbour: str, base: str) -> str:
+        """The name of the object that ends an event file, given by its name beside another's."""
+        file = self.files.get(posixpath.join(posixpath.dirname(neighbour), base))
+        return (file.events.last_name if file and file.events else None) or base
+
     def _update(self, store: Store, name: str, source: Source, state: State) -> int:
         if events := self.files[name].events:
-            return events.update(store, source)
+            return events.update(store, source, lambda base: self._last_object(name, base))
         if _is_config(name):
             return update_projector_config(store, self.url.key(name), source)
         return update_side_file(store, self.url.key(name), source, f"{state.size}-{state.modified}")

@@ -6,7 +6,6 @@ import atexit
 import contextlib
 import os
 import weakref
-from collections.abc import Iterable
 
 from .._errors import Error, warn
 from .._location import Location
@@ -14,6 +13,7 @@ from .._native import Writer, warn_later
 from .._notices import without_secrets
 from .._run import Run, raise_warnings
 from .._settings import Settings, opening
+from .._turns import turn
 from . import variables
 from .link import Link, Stalled, in_background, locked
 from .url import Url
@@ -100,8 +100,8 @@ class SpooledRun(Run):
                 hold.finish()
         raise_warnings()
 
-    def sub_runs(self) -> Iterable[tuple[str, set[str]]]:
-        found = dict(super().sub_runs())
+    def runs_below(self) -> dict[str, bool]:
+        found = super().runs_below()
         if hold := self._hold:
             try:
                 reply = hold.link.ask("sub-runs", hold.path, self._timeout)
@@ -109,9 +109,13 @@ class SpooledRun(Run):
                 reply = {"cause": cause}
             if reply["cause"]:
                 warn(f"purge_step does not reach the sub-runs of {self._url}: {reply['cause']}")
-            for name, tags in reply.get("runs", {}).items():
-                found.setdefault(name, set()).update(tags)
-        return found.items()
+            for name, named in reply.get("below", ()):
+                found[name] = named or found.get(name, False)
+        return found
+
+    def turn_to_purge(self) -> contextlib.AbstractContextManager[None]:
+        """Not on the run's own folder, where the uploader that is to answer may await its turn."""
+        return turn(self._hold.link.spool.files) if self._hold else contextlib.nullcontext()
 
     def __del__(self) -> None:
         """The collector may have interrupted any code of this thread, so another one goes on."""

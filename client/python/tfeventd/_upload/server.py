@@ -21,8 +21,9 @@ from concurrent.futures import Future, wait
 from typing import Any, NoReturn, TypeVar
 
 from .._location import is_event_file_name
-from .._read import scalar_tags_below
+from .._read import sub_runs_below
 from . import variables
+from .events import FIRST_RECORD_BYTES
 from .mirror import Mirror, pauses
 from .spool import Spool
 from .store import Failure, Store
@@ -36,7 +37,6 @@ _TICK = 0.1
 _LINGER = 0.5  # A job that closes one writer often opens the next.
 _PATIENCE = 600  # Without jobs and without progress. After SIGTERM it is the usual timeout.
 _LAST_SECONDS = 120  # After SIGTERM the node may be about to go, so there is an upload each second.
-_HEAD_BYTES = 64 << 10
 
 
 def in_thread(work: Callable[..., _Result], *arguments: object) -> Future[_Result]:
@@ -79,6 +79,7 @@ class Server:
         self._mirrors = [self._mirror]  # And those of the spools that it finishes.
         self._hurry = threading.Event()
         self._watchers: set[socket.socket] = set()
+        self._heads: dict[str, bytes] = {}  # By key. An object's first record never changes.
         self._warning = ""
         self._terminated_at = -math.inf
         self._patience: float = _PATIENCE
@@ -232,7 +233,7 @@ class Server:
         return {"warning": self._warning}
 
     def _sub_runs(self, path: str) -> dict[str, Any]:
-        """The tags of the scalars at the start of each event file below a run."""
+        """What sub_runs_below() finds in the first records of the event files below a run."""
         prefix = posixpath.join(path, "")
 
         def fetch_heads(store: Store) -> None:
@@ -241,13 +242,15 @@ class Server:
                 copy = os.path.normpath(os.path.join(heads, folder))
                 if folder and size and is_event_file_name(name) and is_within(copy, heads):
                     os.makedirs(copy, exist_ok=True)
+                    if key not in self._heads:
+                        self._heads[key] = store.read(key, 0, min(size, FIRST_RECORD_BYTES))
                     with open(os.path.join(copy, name), "wb") as file:
-                        file.write(store.read(key, 0, min(size, _HEAD_BYTES)))
+                        file.write(self._heads[key])
 
         with tempfile.TemporaryDirectory(dir=self._spool.folder) as heads:
             failure = self._mirror.attempt(fetch_heads)
-            runs = {name: sorted(tags) for name, tags in scalar_tags_below(heads)}
-        return {"runs": runs, "cause": failure and failure.cause}
+            below = sub_runs_below(heads)
+        return {"below": below, "cause": failure and failure.cause}
 
 
 def _log_fault(answer: Future[None]) -> None:

@@ -10,7 +10,7 @@ from jobs import points, run_job, started_job
 from logs import contents
 
 from harness.build import run
-from harness.events import event_files, read_events, read_scalars, writer_of
+from harness.events import event_files, read_events, read_scalars, story, writer_of
 from harness.stores import uploaders
 from harness.waiting import wait_until
 
@@ -190,3 +190,25 @@ def test_resumed_job_purges_the_sub_runs_that_only_the_bucket_has(bucket, fetch,
         for name in ("run", "run/m_x", "run/row")
     }
     assert starts == {"run": [5, 5], "run/m_x": [5, 5], "run/row": []}
+
+
+def test_unmarked_sub_run_in_the_bucket_is_purged_once_when_it_is_logged_to(bucket, fetch):
+    script = """
+        import pickle
+        for name in ("m_x", "m_other"):
+            with SummaryWriter(f"{sys.argv[1]}/{name}") as w:
+                w.add_scalar("m", 1, 9)
+        os.environ["TFEVENTD_SPOOL"] += "/second-node"
+        with SummaryWriter(sys.argv[1], purge_step=5) as w:
+            copy = pickle.dumps(w)
+            w.add_scalars("m", {"x": 1}, 5)
+        os.environ["TFEVENTD_SPOOL"] += "/third-node"
+        with pickle.loads(copy) as w:
+            w.add_scalars("m", {"x": 1}, 6)
+    """
+    assert run_job(script, f"{bucket.url}/run").stderr == ""
+    folder = fetch() / "run"
+    assert story(folder / "m_other") == "job 9"
+    # Spools know nothing of each other's names, so files of the same second sort in any order.
+    files = sorted(story(folder / "m_x").split(" | "))
+    assert files == ["job 9", "job^.. 6", "job^.. purge purge 5"]
