@@ -165,7 +165,7 @@ def continued_file(record: bytes, /) -> bytes | None:
     """The name of the file that a version record goes on with, if it is one that does."""
 
 def continuation(first_record: bytes, name: bytes, /) -> bytes:
-    """A version record that goes on with the file `name`, and else says what a file's first does."""
+    """A version record that goes on with the file `name`, and keeps the other marks."""
 
 def print_warnings_from_now_on() -> None: ...
 def is_event_file_name(name: bytes, /) -> bool: ...

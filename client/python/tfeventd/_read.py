@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from . import _native
-from ._errors import Error, describe, warn
+from ._errors import describe, warn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -46,9 +46,12 @@ class Run:
         settings: Settings,
         purge_step: int | None = None,
         new_file: bool = False,
+        parent: str = "",
     ) -> None:
+        """`parent` leads from a sub-run of add_scalars() up to its parent's folder."""
         self.location = location
         self._settings = settings
+        self._parent = parent
         self._flush_waits = switch("TFEVENTD_FLUSH_WAITS")
         # The function whose last flush() had no need to wait, and so whose next one has none.
         self.never_waits_for: CodeType | None = None
@@ -225,18 +228,22 @@ class Run:
             settings.drop_when_full,
             settings.timeout_ms,
             new_file,
-            os.fsencode(settings.parent),
+            os.fsencode(self._parent),
         )
 
 
 def open_run(
-    location: Location, settings: Settings, purge_step: int | None = None, new_file: bool = False
+    location: Location,
+    settings: Settings,
+    purge_step: int | None = None,
+    new_file: bool = False,
+    parent: str = "",
 ) -> Run:
     if not location.is_url:
-        return Run(location, settings, purge_step, new_file)
+        return Run(location, settings, purge_step, new_file, parent)
     from ._upload.run import SpooledRun
 
-    return SpooledRun(location, settings, purge_step, new_file)
+    return SpooledRun(location, settings, purge_step, new_file, parent)
 
 
 def raise_warnings() -> None:

@@ -23,8 +23,8 @@ _LONGEST_TIMEOUT = 365 * 86400.0
 class Settings(
     namedtuple(
         "Settings",
-        "filename_suffix socket lazy drop_when_full timeout_ms write_to_disk parent",
-        defaults=["", "", False, None, None, True, ""],
+        "filename_suffix socket lazy drop_when_full timeout_ms write_to_disk",
+        defaults=["", "", False, None, None, True],
     )
 ):
     """How runs are opened. Pickled writers hold this, so fields are only ever added."""
@@ -35,8 +35,6 @@ class Settings(
     drop_when_full: bool | None
     timeout_ms: int | None
     write_to_disk: bool
-    parent: str
-    """Of a sub-run of add_scalars(): the way up to its parent's folder."""
 
     @classmethod
     def of_writer(

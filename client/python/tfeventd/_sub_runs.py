@@ -31,10 +31,10 @@ class SubRunOpener(contextlib.ExitStack):
         name = parent and parent.location.way_down_to(location)
         if not parent or not name:
             return open_run(location, settings, purge_step, new_file)
-        settings = settings._replace(parent="/".join(".." for _ in name.split("/")))
+        way_up = "/".join(".." for _ in name.split("/"))
         is_late = name in self._unpurged and name in self._unmarked_in_our_turn(parent)
         step = self._unpurged.get(name) if is_late else purge_step
-        run = open_run(location, settings, step, new_file)
+        run = open_run(location, settings, step, new_file, way_up)
         self._unpurged.pop(name, None)
         if is_late:
             self.callback(run.wait_unless_lagging)  # Whoever comes next must find it in the file.

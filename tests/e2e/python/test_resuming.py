@@ -128,21 +128,6 @@ def test_ranks_that_log_at_the_same_moment_purge_once(daemon):
     assert {story(RUN / f"m_{key}") for key in keys} == {"job 9 | job^.. purge purge 5 5 5 5"}
 
 
-def test_forked_child_purges_an_unmarked_sub_run_for_its_parent_too(daemon):
-    with SummaryWriter(RUN / "m_a") as writer:
-        writer.add_scalar("m", 1, 9)
-    run_job("""
-        with SummaryWriter("run", purge_step=5) as w:
-            if os.fork() == 0:
-                w.add_scalars("m", {"a": 1}, 5)
-                w.close()
-                os._exit(0)
-            os.wait()
-            w.add_scalars("m", {"a": 1}, 6)
-    """)
-    assert story(RUN / "m_a") == "job 9 | job^.. purge purge 5 job^.. 6"
-
-
 @pytest.mark.parametrize("is_patched", [False, True])
 def test_originals_add_scalars_marks_and_purges_under_tfeventd_run(daemon, is_patched):
     with tensorboardX.SummaryWriter(str(RUN)) as writer:

@@ -52,11 +52,12 @@ def test_purge_hides_nothing_that_another_rank_has_logged_since(cls):
     assert shown_by_old_loader(sub_run(cls, "new"), "m") == [5, 6]
 
 
-def test_purge_hides_nothing_that_a_forked_child_has_logged_since():
+@pytest.mark.parametrize("earlier", [SummaryWriter, torch.utils.tensorboard.SummaryWriter])
+def test_purge_hides_nothing_that_a_forked_child_has_logged_since(earlier):
+    with earlier(str(RUN)) as writer:
+        for step in range(10):
+            writer.add_scalars("m", {"a": 1}, step)
     run_job("""
-        with SummaryWriter("run") as w:
-            for step in range(10):
-                w.add_scalars("m", {"a": 1}, step)
         with SummaryWriter("run", purge_step=5) as w:
             w.flush(wait=True)
             if os.fork() == 0:

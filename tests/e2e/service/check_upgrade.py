@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness.build import BUILD, run
-from harness.events import read_steps
+from harness.events import read_steps, story
 from harness.torn_write import killed_halfway, start_on_bad_disk
 from harness.waiting import wait_until
 
@@ -35,6 +35,7 @@ def test_a_cpp_job_works_across_a_kill(start_daemon, start_job, client, server):
     job.do("close")
     assert job.finish().count("\n") <= 2, "more than that the daemon went and came"
     assert read_steps(daemon.logdir / "r") == list(range(2001))
+    assert story(daemon.logdir / "r").count("job") == (1 if server == BUILD else 2)
     assert [path.read_text() for path in daemon.logdir.glob("r/*.txt")] == ["added\n"] * 2
 
 

@@ -15,7 +15,8 @@ enum class WhenFull {
   kDrop,   // Drop the event, count it and warn.
 };
 
-struct Options {
+// Programs hold its size, so one that has grown since a release needs a new tag.
+struct [[gnu::abi_tag("v2")]] Options {
   // The daemon's socket. Default: TFEVENTD_SOCKET, else the system service for a run and the
   // private daemon for a directory.
   std::string socket{};

@@ -60,7 +60,12 @@ class SpooledRun(Run):
     native = None
 
     def __init__(
-        self, location: Location, settings: Settings, purge_step: int | None, new_file: bool
+        self,
+        location: Location,
+        settings: Settings,
+        purge_step: int | None,
+        new_file: bool,
+        parent: str,
     ) -> None:
         try:
             self._url = Url.parse(location.shown)
@@ -74,7 +79,7 @@ class SpooledRun(Run):
         try:
             if hold.is_new:
                 self._check(hold.link)
-            super().__init__(location, settings, purge_step, new_file)
+            super().__init__(location, settings, purge_step, new_file, parent)
         except BaseException:
             self._hold = None
             hold.release()
