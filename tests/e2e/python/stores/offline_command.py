@@ -121,7 +121,12 @@ def test_other_scheme_gets_files_that_are_small_enough_to_upload_whole(tmp_path)
         assert {file: file.stat().st_ino for file in finished} == finished
     pieces = [data for _, data in sorted(contents(far).items())]
     assert [len(piece) // MIB for piece in pieces] == [4, 4, 2]
-    assert all(map(is_whole_records, pieces)) and b"".join(pieces) == (LOGS / NAME).read_bytes()
+    assert all(map(is_whole_records, pieces))
+    for at, before in enumerate(sorted(contents(far))[:-1], 1):
+        version_bytes = int.from_bytes(pieces[at][:8], "little") + 16
+        assert pieces[at][: version_bytes - 4].endswith(before.encode())
+        pieces[at] = pieces[at][version_bytes:]
+    assert b"".join(pieces) == (LOGS / NAME).read_bytes()
 
 
 def test_an_object_that_was_copied_in_mid_record_is_completed(bucket, fetch):
