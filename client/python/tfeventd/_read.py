@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from . import _native
-from ._errors import Error, describe, warn
+from ._errors import describe, warn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -72,17 +71,6 @@ def read_runs(
 def sub_runs_below(top: str) -> list[tuple[str, bool]]:
     """Each run below a folder: its name, and whether it names that folder as its parent."""
     return [(os.fsdecode(name), named) for name, named in _native.sub_runs_below(os.fsencode(top))]
-
-
-def scalar_tags_below(top: str) -> Iterator[tuple[str, set[str]]]:
-    """Each run below a folder that can be read and has scalars: its name, and their tags."""
-    for name, _ in sub_runs_below(top):
-        tags: set[str] = set()
-        with contextlib.suppress(Error, ValueError):
-            path = os.fsencode(os.path.join(top, name))
-            _native.read_scalars(path, [b"."], None, lambda _, tag, *__, to=tags: to.add(tag))
-        if tags:
-            yield name, tags
 
 
 def _patterns(argument: str, given: object) -> list[bytes] | None:

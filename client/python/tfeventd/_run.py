@@ -5,7 +5,7 @@ from __future__ import annotations
 import atexit
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from types import CodeType
 
 from . import _ending, _native
@@ -15,11 +15,13 @@ from ._location import Location, is_event_file_name
 from ._native import Summary, Writer
 from ._numbers import as_step, as_wall_time
 from ._protobuf import Split
-from ._read import scalar_tags_below
+from ._read import sub_runs_below
 from ._settings import Settings, switch
+from ._turns import turn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
     from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
 
     from ._arrays import Array
@@ -44,9 +46,12 @@ class Run:
         settings: Settings,
         purge_step: int | None = None,
         new_file: bool = False,
+        parent: str = "",
     ) -> None:
+        """`parent` leads from a sub-run of add_scalars() up to its parent's folder."""
         self.location = location
         self._settings = settings
+        self._parent = parent
         self._flush_waits = switch("TFEVENTD_FLUSH_WAITS")
         # The function whose last flush() had no need to wait, and so whose next one has none.
         self.never_waits_for: CodeType | None = None
@@ -111,12 +116,15 @@ class Run:
         elif self.never_waits_for is None and waits is None:
             # It may be the only one, as after a single evaluation, and then the file is read.
             self.never_waits_for = asker
-            self._call_if_open(Writer.flush_unless_lagging)
+            self.wait_unless_lagging()
         else:
             self.never_waits_for = asker
 
     def wait(self) -> None:
         self._call_if_open(Writer.flush)
+
+    def wait_unless_lagging(self) -> None:
+        self._call_if_open(Writer.flush_unless_lagging)
 
     def sync(self) -> None:
         self._call_if_open(Writer.sync)
@@ -144,9 +152,13 @@ class Run:
     def dropped(self) -> int:
         return self._call_if_open(Writer.dropped) or 0
 
-    def sub_runs(self) -> Iterable[tuple[str, set[str]]]:
-        """Those that have scalars, each with their tags."""
-        return scalar_tags_below(self.folder) if self.folder else ()
+    def runs_below(self) -> dict[str, bool]:
+        """By their relative names: whether each names this one as its parent."""
+        return dict(sub_runs_below(self.folder)) if self.folder else {}
+
+    def turn_to_purge(self) -> AbstractContextManager[None]:
+        """Among all writers of this run."""
+        return turn(self.folder or "")
 
     def file_name(self) -> str | None:
         """The newest event file that a daemon has made in the folder, with this writer's suffix."""
@@ -216,17 +228,22 @@ class Run:
             settings.drop_when_full,
             settings.timeout_ms,
             new_file,
+            os.fsencode(self._parent),
         )
 
 
 def open_run(
-    location: Location, settings: Settings, purge_step: int | None = None, new_file: bool = False
+    location: Location,
+    settings: Settings,
+    purge_step: int | None = None,
+    new_file: bool = False,
+    parent: str = "",
 ) -> Run:
     if not location.is_url:
-        return Run(location, settings, purge_step, new_file)
+        return Run(location, settings, purge_step, new_file, parent)
     from ._upload.run import SpooledRun
 
-    return SpooledRun(location, settings, purge_step, new_file)
+    return SpooledRun(location, settings, purge_step, new_file, parent)
 
 
 def raise_warnings() -> None:

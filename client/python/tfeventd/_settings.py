@@ -11,7 +11,8 @@ from ._numbers import as_scalar
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Literal, TypeAlias
+    from collections.abc import Callable
+    from typing import Any, Literal, TypeAlias
 
     WhenFull: TypeAlias = Literal["block", "drop"]
 
@@ -73,6 +74,7 @@ class Opening:
 
     It holds within one `with` block, for the folders at or below `home`. While the block does
     nothing but make one FileWriter, it holds `anywhere`, since a subclass may pick another folder.
+    Within add_scalars(), `open_sub_run` takes the place of open_run().
     """
 
     def __init__(
@@ -81,11 +83,13 @@ class Opening:
         settings: Settings,
         purge_step: int | None = None,
         anywhere: bool = False,
+        open_sub_run: Callable[[Location, Settings, int | None, bool], Any] | None = None,
     ) -> None:
         self.home = home
         self.settings = settings
         self.purge_step = purge_step
         self.anywhere = anywhere
+        self.open_sub_run = open_sub_run
 
     def __enter__(self) -> None:
         self._token = opening.set(self)
