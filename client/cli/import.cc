@@ -9,6 +9,7 @@
 #include "cli/source.h"
 #include "reading/copying/copy.h"
 #include "reading/marks.h"
+#include "record/parent_path.h"
 
 namespace tfeventd::cli {
 namespace {
@@ -66,7 +67,11 @@ void execute(const ImportCommand& command, Report& report) {
   uint64_t events = 0;
   for (const Folder& run : runs) {
     try {
-      Writer writer = open_run(command.destination, run.name, command.socket, report);
+      // A sub-run stays one if its parent comes along.
+      std::string way = reading::way_to_parent(run);
+      if ((reading::run_at(run.name, way) + '/').starts_with("../") || !record::is_parent_path(way))
+        way.clear();
+      Writer writer = open_run(command.destination, run.name, command.socket, report, way);
       events += import_run(run, writer, report);
       close_run(writer, report);
     } catch (const Error& failure) {

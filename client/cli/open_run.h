@@ -14,13 +14,13 @@ namespace tfeventd::cli {
 // A writer for the run `below` the destination, which itself is ".". It never drops, and makes no
 // run before there is something to put in it.
 inline Writer open_run(const Destination& destination, std::string_view below,
-                       const std::string& socket, Report& report) {
+                       const std::string& socket, Report& report, std::string_view parent = "") {
   Options options{.socket = socket,
                   .lazy = true,
                   .when_full = WhenFull::kBlock,
                   .on_warning = [&report](std::string_view w) { report.warn(w); }};
   if (!destination.directory)
-    return Writer::for_run(reading::nested_run(destination.run, below), std::move(options));
+    return Writer::for_run(reading::nested_run(destination.run, below), std::move(options), parent);
   if (below == ".") return Writer::for_directory(*destination.directory, std::move(options));
   const std::filesystem::path name(below);
   if (name.is_absolute() || std::count(name.begin(), name.end(), "..") > 0 ||
@@ -30,7 +30,8 @@ inline Writer open_run(const Destination& destination, std::string_view below,
                     text::quote(*destination.directory) +
                     ": use a relative name without \"..\" or control characters");
   }
-  return Writer::for_directory(*destination.directory / name, std::move(options));
+  return Writer::for_directory(*destination.directory / name, std::move(options),
+                               Writer::File::kCurrent, parent);
 }
 
 // The daemon's refusals fail the command, but need not end it.

@@ -23,7 +23,7 @@ target_link_libraries(tfeventd_client_code PUBLIC
   tfeventd_reading tfeventd_summary tfeventd_queue tfeventd_record
   tfeventd_text tfeventd_private_socket Threads::Threads ${CMAKE_DL_LIBS})
 
-add_library(tfeventd_client SHARED src/c_api.cc src/first_release.cc)
+add_library(tfeventd_client SHARED src/c_api.cc)
 add_library(tfeventd::client ALIAS tfeventd_client)
 set_target_properties(tfeventd_client PROPERTIES
   OUTPUT_NAME tfeventd

@@ -30,7 +30,7 @@ EventFile::EventFile(const ListedFile& file, const Listener& listener, uint64_t 
                          : record::Peek()),
       done_(start) {}
 
-std::optional<std::string_view> EventFile::next_of_any_kind() {
+bool EventFile::next_of_any_kind(std::string_view& record) {
   using Kind = record::Item::Kind;
   try {
     for (;;) {
@@ -39,7 +39,8 @@ std::optional<std::string_view> EventFile::next_of_any_kind() {
       offset_ = start_ + item.offset;
       size_ = item.size;
       if (item.kind != Kind::kTornTail) done_ = offset_ + size_;
-      if (item.kind == Kind::kRecord) return item.payload;
+      record = item.payload;
+      if (item.kind == Kind::kRecord) return true;
       reject(item.kind == Kind::kTornTail   ? Damage::Kind::kTornTail
              : item.kind == Kind::kTooLarge ? Damage::Kind::kTooLarge
                                             : Damage::Kind::kCorrupt,
@@ -48,7 +49,7 @@ std::optional<std::string_view> EventFile::next_of_any_kind() {
   } catch (const std::system_error& failure) {
     reject(Damage::Kind::kUnreadable, failure.what());
   }
-  return std::nullopt;
+  return false;
 }
 
 void EventFile::reject(Damage::Kind kind, std::string_view cause) const {
@@ -91,13 +92,13 @@ void EventFile::cannot_read() const {
 }
 
 std::optional<std::string> first_record(const ListedFile& file) {
-  constexpr uint64_t kMostBytes = 1024;
   if (!file.bytes) return std::nullopt;  // A pipe can be read only once.
-  const ListedFile head{file.path, std::min(*file.bytes, kMostBytes)};
+  const ListedFile head{file.path, std::min(*file.bytes, kHeadBytes)};
   const Listener silent;
   EventFile records(head, silent);
-  const std::optional<std::string_view> record = records.next_record();
-  return record && records.offset() == 0 ? std::optional(std::string(*record)) : std::nullopt;
+  std::string_view record;
+  if (!records.next(record) || records.offset() != 0) return std::nullopt;
+  return std::string(record);
 }
 
 }  // namespace tfeventd::reading

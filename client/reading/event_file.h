@@ -19,14 +19,14 @@ class EventFile {
   EventFile(const ListedFile& file, const Listener& listener, uint64_t start = 0);
   EventFile(EventFile&&) = delete;
 
-  // Valid until the next call.
-  std::optional<std::string_view> next_record() {
-    const std::optional<std::string_view> plain = reader_.next_if_plain();
-    if (!plain) return next_of_any_kind();
+  // Sets `record`, which is valid until the next call. False at the end.
+  bool next(std::string_view& record) {
+    record = reader_.next_if_plain();
+    if (record.empty()) return next_of_any_kind(record);
     offset_ = done_;
-    size_ = plain->size() + record::kOverheadBytes;
+    size_ = record.size() + record::kOverheadBytes;
     done_ += size_;
-    return plain;
+    return true;
   }
 
   // Reports the latest record.
@@ -40,7 +40,7 @@ class EventFile {
   uint64_t done() const { return done_; }
 
  private:
-  std::optional<std::string_view> next_of_any_kind();
+  bool next_of_any_kind(std::string_view& record);
   size_t read(std::span<char> into);
   size_t peek(uint64_t offset, std::span<char> into) const;
   [[noreturn]] void cannot_read() const;
@@ -55,6 +55,8 @@ class EventFile {
   uint64_t size_ = 0;
   uint64_t done_;
 };
+
+inline constexpr uint64_t kHeadBytes = 1024;
 
 // Nothing unless the file starts with a small whole record, as a version record is. It reads little
 // and reports nothing.

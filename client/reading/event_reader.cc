@@ -13,8 +13,7 @@ void EventReader::open(ListedFile file, uint64_t start, const Listener* instead)
 
 bool EventReader::next() {
   if (!file_) return false;
-  while (const std::optional<std::string_view> record = file_->next_record()) {
-    record_ = *record;
+  while (file_->next(record_)) {
     try {
       if (decode()) return true;
     } catch (const summary::Malformed&) {

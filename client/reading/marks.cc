@@ -32,20 +32,21 @@ Mark::Mark(const summary::StoredEvent& event) {
   }
 }
 
-Mark Mark::of(const ListedFile& file) {
-  const std::string record = first_record(file).value_or("");
+std::optional<Mark> Mark::of(const ListedFile& file) {
+  const std::optional<std::string> record = first_record(file);
+  if (!record) return std::nullopt;
   try {
     summary::StoredEvent event;
-    event.decode(record);
+    event.decode(*record);
     return Mark(event);
   } catch (const summary::Malformed&) {  // Whoever reads the file reports it.
-    return {};
+    return Mark();
   }
 }
 
 std::string way_to_parent(const Folder& run) {
   for (const ListedFile& file : run.event_files) {
-    if (std::string way = Mark::of(file).way_to_parent; !way.empty()) return way;
+    if (std::string way = Mark::of(file).value_or(Mark()).way_to_parent; !way.empty()) return way;
   }
   return "";
 }

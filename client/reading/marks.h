@@ -15,8 +15,8 @@ struct Mark {
   Mark() = default;
   explicit Mark(const summary::StoredEvent& event);
 
-  // That of a file's first record.
-  static Mark of(const ListedFile& file);
+  // That of a file's first record; see first_record().
+  static std::optional<Mark> of(const ListedFile& file);
 
   Kind kind = Kind::kNone;
   // Of a version record.

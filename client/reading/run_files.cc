@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "reading/event_file.h"
 #include "reading/marks.h"
 
 namespace tfeventd::reading {
@@ -23,7 +24,9 @@ bool RunFiles::update(const std::vector<ListedFile>& listing) {
     file.listed = listed;
     file.rank = static_cast<uint32_t>(numbers.size() - 1);
     if (file.rank > 0 && (!file.has_known_version || file.done == 0)) {
-      file.continues = Mark::of(listed).continues;
+      const std::optional<Mark> mark = Mark::of(listed);
+      file.continues = mark ? mark->continues : std::nullopt;
+      file.is_stub = !mark && listed.bytes < kHeadBytes;
       file.has_known_version = true;
     }
   }
@@ -34,21 +37,21 @@ bool RunFiles::link(const std::vector<uint32_t>& numbers, size_t known) {
   chains_.clear();
   std::vector<uint32_t> ends;                           // Of each chain.
   std::unordered_map<std::string, size_t> chain_named;  // By the names of its files.
-  size_t chain = 0;                                     // Of the file before.
+  size_t latest = 0;                                    // The chain of the file before.
   for (const uint32_t number : numbers) {
     File& file = files_[number];
+    size_t chain = chains_.size();
     if (file.continues && file.rank > 0) {
       const auto named = chain_named.find(*file.continues);
-      if (named != chain_named.end()) chain = named->second;
+      chain = named == chain_named.end() ? latest : named->second;
       files_[ends[chain]].next = number;
     } else {
-      chain = chains_.size();
       chains_.push_back(number);
       ends.push_back(kNone);
     }
     const uint32_t previous = std::exchange(ends[chain], number);
     if (std::exchange(file.previous, previous) != previous && number < known) return false;
-    chain_named[file.listed.path.filename()] = chain;
+    if (!file.is_stub) chain_named[file.listed.path.filename()] = latest = chain;
   }
   return true;
 }

@@ -21,6 +21,7 @@ class RunFiles {
     uint32_t next = kNone;
     std::optional<std::string> continues;
     bool has_known_version = false;
+    bool is_stub = false;  // It lacks even that, as after a power cut, so nothing continues it.
   };
 
   // Takes a new listing. False if that does not only add to the chains, so that what was read no

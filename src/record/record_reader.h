@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -53,16 +52,18 @@ class RecordReader {
   Item next();
 
   // The payload of the next item if that is a short good record that has been read already, as
-  // nearly all of a log of scalars are. Else it does nothing. This saves a sixth of a reading.
-  std::optional<std::string_view> next_if_plain() {
-    if (end_ - begin_ < short_crcs_.size() + kOverheadBytes) return std::nullopt;
+  // nearly all of a log of scalars are. Else it is empty, and next() has to be asked. This spares a
+  // reading a sixth of its instructions.
+  std::string_view next_if_plain() {
+    if (end_ - begin_ < short_crcs_.size() + kOverheadBytes) return {};
     const char* const header = &buffer_[begin_];
     const uint64_t length = length_at(header);
-    if (length >= short_crcs_.size() || crc_at(header + sizeof length) != short_crcs_[length]) {
-      return std::nullopt;
+    if (length == 0 || length >= short_crcs_.size() ||
+        crc_at(header + sizeof length) != short_crcs_[length]) {
+      return {};
     }
     const std::string_view payload(header + kHeaderBytes, length);
-    if (crc_at(header + kHeaderBytes + length) != mask(crc32c(payload))) return std::nullopt;
+    if (crc_at(header + kHeaderBytes + length) != mask(crc32c(payload))) return {};
     advance(length + kOverheadBytes);
     return payload;
   }

@@ -32,6 +32,7 @@ const Listener kNobody;
 //   5        a point at that step    5=2     with the value 2, where the default is the step
 //   other    a point of another tag  purgeN  a purge from step N
 //   death    the mark of a death     hparams their three records; `settings` lacks the last
+//   torn     a new file that ends within its first record
 class Script {
  public:
   Script(const fs::path& folder, const std::string& text) : folder_(folder) {
@@ -62,6 +63,8 @@ class Script {
       event.mutable_session_log()->set_msg(std::string(record::kDeathMark));
       if (word != "death") event.set_step(std::stoll(word.substr(5)));
       write(event);
+    } else if (word == "torn") {
+      std::ofstream(folder_ / name(++file_)) << "\x28";
     } else if (word == "hparams" || word == "settings") {
       write(Summary::hparams_experiment({}, {"loss"}));
       write(Summary::hparams({{"lr", 0.5}}));
@@ -174,6 +177,7 @@ TEST(Rules, StepsThatOneJobRepeatsStay) {
 TEST(Rules, AFileThatContinuesAJobBeginsNone) {
   expect_curves({{"0 1 2 >0 0=7 1=7", "0 1 2 0=7 1=7"},
                  {"0 1 2 >99 0=7 1=7", "0 1 2 0=7 1=7"},
+                 {"0 1 2 torn >1 0=7 1=7", "0 1 2 0=7 1=7"},
                  {"0 1 2 3 | 1=7 >1 2=7", "0 1=7 2=7"},
                  {"0 1 2 3 | >1 1=7 2=7", "0 1=7 2=7"},
                  {"0 2 | 1 3 >0 4 6 >1 5 7 >2 8 >3 9", "0 2 1 3 4 6 5 7 8 9"}});

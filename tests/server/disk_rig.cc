@@ -80,11 +80,11 @@ Rig::~Rig() {
   spdlog::default_logger()->sinks().clear();
 }
 
-Writer Rig::writer(const std::string& run, Options options, int process) {
+Writer Rig::writer(const std::string& run, Options options, int process, std::string_view parent) {
   options.socket = folder_.path().string() + std::string(static_cast<size_t>(process), '/');
   options.socket += "/socket";
   options.on_warning = [this](std::string_view message) { warnings.add(message); };
-  return Writer::for_run(run, std::move(options));
+  return Writer::for_run(run, std::move(options), parent);
 }
 
 bool Rig::stop() {

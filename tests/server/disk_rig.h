@@ -48,7 +48,8 @@ class Rig {
   ~Rig();
 
   // Writers that name the socket differently get rings of their own, like separate processes.
-  Writer writer(const std::string& run, Options options = {}, int process = 0);
+  Writer writer(const std::string& run, Options options = {}, int process = 0,
+                std::string_view parent = "");
 
   // Whether it drained.
   bool stop();

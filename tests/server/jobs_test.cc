@@ -44,7 +44,7 @@ TEST_F(Jobs, OneGoesOnAcrossRestarts) {
 
 TEST_F(Jobs, ItsFileIsNotedBesideALongName) {
   for (size_t bytes = 190; bytes <= 260; bytes += 10) {
-    Writer writer = rig.writer(std::string(bytes, '/').insert(0, "run"), {.parent = ".."});
+    Writer writer = rig.writer(std::string(bytes, '/').insert(0, "run"), {}, 0, "..");
     log(writer, 1);
     restart();
     log(writer, 2);
@@ -83,7 +83,7 @@ TEST_F(Jobs, AHandleThatIsUsedAgainForgetsItsLastJob) {
 
 TEST_F(Jobs, AParentMustLieStraightAbove) {
   for (const char* parent : {".", "../", "../x", "/..", "..//.."}) {
-    EXPECT_THAT([&] { rig.writer("run", {.parent = parent}); },
+    EXPECT_THAT([&] { rig.writer("run", {}, 0, parent); },
                 testing::ThrowsMessage<Error>(testing::HasSubstr("does not lead straight up")));
   }
 }

@@ -10,6 +10,7 @@
 #include <tuple>
 
 #include "protocol/fields.h"
+#include "reading/log_directory.h"
 #include "text/quote.h"
 #include "text/utf8.h"
 #include "writer_state.h"
@@ -115,8 +116,13 @@ Writer::State& Writer::state() const {
 }
 
 Writer Writer::for_run(std::string_view name, Options options) {
+  return for_run(name, std::move(options), "");
+}
+
+Writer Writer::for_run(std::string_view name, Options options, std::string_view parent) {
   protocol::OpenRequest open{false, std::string(name), std::move(options.filename_suffix),
                              options.lazy};
+  open.parent = parent;
   Writer writer(std::make_unique<State>(std::move(open), options));
   if (options.purge_step) writer.state_->purge(*options.purge_step);
   return writer;
@@ -127,9 +133,14 @@ Writer Writer::for_directory(const std::filesystem::path& directory, Options opt
 }
 
 Writer Writer::for_directory(const std::filesystem::path& directory, Options options, File file) {
+  return for_directory(directory, std::move(options), file, "");
+}
+
+Writer Writer::for_directory(const std::filesystem::path& directory, Options options, File file,
+                             std::string_view parent) {
   const std::string& text = directory.native();
   if (text.empty()) invalid("the directory's name is empty: give a path such as \"runs/exp1\"");
-  if (const size_t colon = text.find("://"); colon != std::string::npos && text.find('/') > colon) {
+  if (reading::is_url(text)) {
     invalid(text::quote(text) + " is a URL, and tfeventd writes only to file systems: give a path");
   }
   std::error_code failed;
@@ -137,6 +148,7 @@ Writer Writer::for_directory(const std::filesystem::path& directory, Options opt
   if (failed) invalid("cannot find the working directory for " + text::quote(text));
   protocol::OpenRequest open{true,         absolute,        std::move(options.filename_suffix),
                              options.lazy, process_umask(), file == File::kNew};
+  open.parent = parent;
   Writer writer(std::make_unique<State>(std::move(open), options));
   if (options.purge_step) writer.state_->purge(*options.purge_step);
   return writer;

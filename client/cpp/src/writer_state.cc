@@ -32,7 +32,6 @@ Writer::State::State(protocol::OpenRequest open, const Options& options)
     : open_(std::move(open)),
       label_((open_.is_directory ? "directory " : "run ") + text::quote(open_.target)),
       behaviour_(options) {
-  open_.parent = options.parent;
   if (!record::is_parent_path(open_.parent)) {
     throw Error(Error::Code::kInvalid,
                 "parent " + text::quote(open_.parent) + " " + record::kNoParentPath);

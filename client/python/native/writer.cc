@@ -58,15 +58,15 @@ void open(PythonWriter* self, const nb::bytes& target, bool is_run, const nb::by
                   .lazy = lazy,
                   .purge_step = purge_step,
                   .on_warning = [](std::string_view message) { warnings.push(message); },
-                  .on_wait = ReleasedGil::check_signals,
-                  .parent = std::string(view_of(parent))};
+                  .on_wait = ReleasedGil::check_signals};
   if (drop) options.when_full = *drop ? WhenFull::kDrop : WhenFull::kBlock;
   if (timeout_ms) options.timeout = std::chrono::milliseconds(*timeout_ms);
   const std::string_view name = view_of(target);
+  const std::string_view way_up = view_of(parent);
   const auto file = new_file ? Writer::File::kNew : Writer::File::kCurrent;
   const ReleasedGil released;
-  new (self) PythonWriter(is_run ? Writer::for_run(name, std::move(options))
-                                 : Writer::for_directory(name, std::move(options), file));
+  new (self) PythonWriter(is_run ? Writer::for_run(name, std::move(options), way_up)
+                                 : Writer::for_directory(name, std::move(options), file, way_up));
 }
 
 // Binds a call of Writer that may wait.

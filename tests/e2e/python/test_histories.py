@@ -113,7 +113,7 @@ def test_all_readers_agree_with_a_history_in_files():
 
 def test_all_readers_agree_with_a_history_of_real_daemons(start_daemon, tmp_path):
     logdir, found = tmp_path / "logs", defaultdict(dict)
-    histories = {f"seed{seed}": History(seed) for seed in range(2000, 2008)}
+    histories = {f"seed{seed}": History(seed) for seed in range(2000, 2012)}
     daemons = [start_daemon('rotate_bytes = "1 KiB"', logdir) for _ in range(3)]
     with followed(logdir, found) as look, running("tail", "--follow", logdir) as tail:
         for run, history in histories.items():
@@ -128,8 +128,8 @@ def test_all_readers_agree_with_a_history_of_real_daemons(start_daemon, tmp_path
             while marker not in latest:
                 run, tag, *point = tail.stdout.readline().split()[:4]
                 latest[run][tag] = point
+    assert sum(len(event_files(logdir / run)) for run in histories) > 5 * len(histories)
     for run, history in histories.items():
-        assert len(event_files(logdir / run)) > 1
         for tag, point in history.last.items():
             assert latest[run][tag] == list(map(str, point)), run
     assert_all_agree(logdir, histories, found)

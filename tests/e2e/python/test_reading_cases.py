@@ -199,3 +199,15 @@ def test_what_other_programs_leave_beside_a_file_is_no_event_file(name):
     # With events in it, it is one.
     Path("logs/a", name.format(file.name)).write_bytes(framed(scalar_event(2, {"top1": 1})))
     assert sorted(tfeventd.read("logs")["tag"]) == ["loss", "top1"]
+
+
+@pytest.mark.parametrize(
+    "words", [("import", "--directory"), ("compact",), ("compact", "--max-points=9")]
+)
+def test_a_copy_of_a_sub_run_is_purged_with_its_parent(daemon, words):
+    with tfeventd.SummaryWriter("run") as writer:
+        for step in range(5):
+            writer.add_scalars("loss", {"val": 1}, step)
+    tfeventctl(words[0], "run", *words[1:], "copy")
+    tfeventd.SummaryWriter("copy", purge_step=2).close()
+    assert tfeventd.read("copy")["step"] == [0, 1]

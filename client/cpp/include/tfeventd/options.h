@@ -15,8 +15,7 @@ enum class WhenFull {
   kDrop,   // Drop the event, count it and warn.
 };
 
-// Programs hold its size, so one that has grown since a release needs a new tag.
-struct [[gnu::abi_tag("v2")]] Options {
+struct Options {
   // The daemon's socket. Default: TFEVENTD_SOCKET, else the system service for a run and the
   // private daemon for a directory.
   std::string socket{};
@@ -48,10 +47,6 @@ struct [[gnu::abi_tag("v2")]] Options {
 
   // Called on the waiting thread at least every 50 ms of a wait. Throw from it to end the wait.
   std::function<void()> on_wait{};
-
-  // Makes the run a sub-run, as Python's add_scalars() does: the way from its folder up to its
-  // parent's, such as ".." or "../..". A Python writer that resumes the parent purges it too.
-  std::string parent{};
 };
 
 }  // namespace tfeventd

@@ -36,6 +36,12 @@ class TFEVENTD_API Writer {
   enum class File { kCurrent, kNew };
   static Writer for_directory(const std::filesystem::path& directory, Options options, File file);
 
+  // For a sub-run, as Python's add_scalars() makes them. `parent` is the way from its folder up to
+  // its parent's, such as ".." or "../..". A Python writer that resumes the parent purges it too.
+  static Writer for_run(std::string_view name, Options options, std::string_view parent);
+  static Writer for_directory(const std::filesystem::path& directory, Options options, File file,
+                              std::string_view parent);
+
   Writer(Writer&& other) noexcept;
   Writer& operator=(Writer&& other) noexcept;
 

@@ -228,8 +228,10 @@ void StoredEvent::decode(std::string_view bytes) {
   wall_time = 0;
   step = 0;
   values.clear();
-  session_log = run_metadata = {};
-  file_version = source_metadata = std::nullopt;
+  session_log = {};
+  run_metadata = {};
+  file_version.reset();
+  source_metadata.reset();
   if (decode_plain_scalar(bytes, *this)) return;
   try {
     for (pbf_reader event = fields_of(bytes); event.next();) {
