@@ -86,6 +86,8 @@ class Daemons:
         )
 
     def open(self, job, node, purge, _time):
+        """One node purges: that takes the real time, which is after all of the history's points."""
+        purge = None if node else purge
         self._writers[job], self._nodes[job] = self._writer(node, purge_step=purge), node
         self._writers[job].flush(wait=True)
 
