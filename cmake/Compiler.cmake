@@ -16,6 +16,13 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+# Most of a file's time goes to headers and their templates, which a target's files have in common.
+option(CMAKE_UNITY_BUILD "Compile each target's files as one" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+# That one file includes the others by absolute paths. In __FILE__, they would keep clones from
+# sharing a compiler cache.
+add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+
 # The build tree has the shape of an installation, so programs find each other the same way in both.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

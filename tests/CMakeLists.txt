@@ -2,6 +2,9 @@ find_package(GTest CONFIG REQUIRED)
 find_path(RAPIDCHECK_INCLUDE_DIR rapidcheck.h REQUIRED)
 find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
 
+# Optimizing test code costs more time than it saves.
+add_compile_options(-O0)
+
 # tfeventd_test(NAME SOURCES ... LIBRARIES ...): the GoogleTest program NAME_test.
 function(tfeventd_test name)
   cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
@@ -9,8 +12,6 @@ function(tfeventd_test name)
   target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name}_test PRIVATE ${ARG_LIBRARIES} ${RAPIDCHECK_LIBRARY}
                                              GTest::gmock_main Threads::Threads)
-  # Optimizing test code costs more time than it saves.
-  target_compile_options(${name}_test PRIVATE -O0)
   add_test(NAME ${name} COMMAND ${name}_test)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT "RC_PARAMS=seed=1")
 endfunction()

@@ -6,7 +6,6 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-set(CMAKE_UNITY_BUILD OFF)
 nanobind_add_module(tfeventd_python FREE_THREADED NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN tfeventd
                     native/gil.cc native/module.cc native/palette.cc native/reading.cc
                     native/short_cut.cc native/summary.cc native/upload.cc native/writer.cc)

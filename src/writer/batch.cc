@@ -123,7 +123,7 @@ class Batcher {
     using namespace protocol::request;
     Request request;
     try {
-      request = read_request(message);
+      std::exchange(request, read_request(message));  // With =, GCC lets a throw spoil `request`.
       if (request.kind == kEvent || request.kind == kSummary) return take_event(request);
       // Of the frames in a noted batch, only the last can be a command.
       const bool is_last = message.size() + kLengthBytes >= frames_.copied().size();

@@ -8,4 +8,3 @@ tfeventd_test(summary SOURCES builders_test.cc reader_test.cc
 
 add_executable(summary_probe summary_probe.cc)
 target_link_libraries(summary_probe PRIVATE tfeventd_client)
-target_compile_options(summary_probe PRIVATE -O0)
