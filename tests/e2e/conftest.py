@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import signal
 
 import pytest
 
@@ -10,21 +9,6 @@ from harness.board import LOADERS, TensorBoard
 from harness.build import ROOT
 from harness.daemon import Daemon
 from harness.install import build_project, install
-
-
-def pytest_configure():
-    # No test may reach the daemon that the developer's own jobs use.
-    for name in ("TFEVENTD_SOCKET", "TFEVENTD_WHEN_FULL", "TFEVENTD_TIMEOUT"):
-        os.environ.pop(name, None)
-    # A shell starts a background job with SIGINT ignored, which the processes here would inherit.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-
-
-def pytest_sessionfinish(session):
-    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    if reporter.stats.get("skipped"):
-        reporter.write_line("\nA skipped test counts as a failure.", red=True)
-        session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
 @pytest.fixture

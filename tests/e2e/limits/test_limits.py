@@ -146,6 +146,7 @@ def test_2000_runs_need_no_more_threads_or_descriptors_than_one(start_daemon, st
         assert [stored.step for stored in read_events(folder)] == [0, 1, 2]
 
 
+@pytest.mark.alone
 def test_a_paced_scalar_allocates_nothing_and_makes_no_system_call(daemon, start_job, tmp_path):
     trace = tmp_path / "trace"
     job = start_job({}, ["strace", "-o", trace])

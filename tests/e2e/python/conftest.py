@@ -1,4 +1,4 @@
-"""Makes the build tree's Python package importable, here and in the jobs that tests start."""
+"""Makes the build tree's Python package importable in the jobs that tests start."""
 
 import os
 import sys
@@ -11,7 +11,6 @@ from harness.private_daemons import PrivateDaemons
 
 if not list(BUILD.glob("python/tfeventd/_native*")):
     raise ImportError(f"{BUILD} has no Python package: configure it with -DTFEVENTD_PYTHON=ON")
-sys.path.insert(0, str(BUILD / "python"))
 
 
 @pytest.fixture(scope="session")

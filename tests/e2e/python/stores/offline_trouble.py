@@ -122,6 +122,7 @@ def test_a_staying_parent_waits_for_the_upload_or_says_how_to_finish(bucket, fet
     monkeypatch.setenv("TFEVENTD_TIMEOUT", "1")
     said = killed_job("left", HANG_UP)
     bucket.relay.fate = lambda request: None
+    monkeypatch.delenv("TFEVENTD_TIMEOUT")
     run(*shlex.split(re.findall("To finish: (.*)", said)[0]))
     assert read_scalars(fetch() / "left") == {"a": points(1)}
 
