@@ -7,6 +7,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
+import nanobind
 import pytest
 
 from harness.build import ROOT, run
@@ -47,12 +48,14 @@ def from_git(work):
     commit = run(*git, "rev-parse", "HEAD").stdout.strip()
 
     run(sys.executable, "-m", "venv", work / "venv")
-    like_the_release_build = {  # So that ccache has most objects already.
+    like_the_release_build = {  # So that ccache has the objects already.
         "TMPDIR": str(work),
         "CXX": os.environ.get("CXX", "c++"),
         "CCACHE_BASEDIR": str(work),
         "SKBUILD_BUILD_DIR": "build/release",
         "CMAKE_ARGS": "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DTFEVENTD_WERROR=ON",
+        # pip's own copy is in another folder each time.
+        "SKBUILD_CMAKE_DEFINE": f"nanobind_DIR={nanobind.cmake_dir()}",
     }
     # Given a commit, pip keeps the wheel that it builds in its cache.
     install = ("install", f"--cache-dir={work}/cache", f"git+file://{repository}@{commit}")
