@@ -49,6 +49,13 @@ function(tfeventd_rarely_run)
   set_property(TARGET ${ARGN} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 endfunction()
 
+# tfeventd_hot_sources(FILE...): compiles each by itself, since GCC inlines less in a large unit.
+function(tfeventd_hot_sources)
+  if(NOT TFEVENTD_SANITIZE)
+    set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  endif()
+endfunction()
+
 # tfeventd_library(NAME SOURCES...): a static library whose headers are included as "NAME/x.h".
 function(tfeventd_library name)
   add_library(tfeventd_${name} STATIC ${ARGN})

@@ -46,6 +46,7 @@ add_executable(
 target_link_libraries(tfeventctl PRIVATE CLI11::CLI11 tfeventd_cli_text
                                          tfeventd_check tfeventd_launch tfeventd_private_socket
                                          tfeventd_protocol tfeventd_reading)
+tfeventd_hot_sources(export/points.cc row_format.cc)
 # A wheel has no library.
 if(SKBUILD)
   target_link_libraries(tfeventctl PRIVATE tfeventd_client_code)

@@ -18,6 +18,7 @@ add_library(tfeventd_client_code OBJECT
   src/writer.cc
   src/writer_state.cc
   src/writer_summaries.cc)
+tfeventd_hot_sources(src/writer.cc)
 target_include_directories(tfeventd_client_code PUBLIC include)
 target_link_libraries(tfeventd_client_code PUBLIC
   tfeventd_reading tfeventd_summary tfeventd_queue tfeventd_record
