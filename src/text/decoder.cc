@@ -8,26 +8,23 @@
 #include <vector>
 
 namespace tfeventd::text {
-namespace {
 
 // NOLINTBEGIN(readability-identifier-naming): RapidJSON calls these.
-
-// Beyond the end it gives zeros, and goes on counting.
-struct Bytes {
-  using Ch = uint8_t;
-
-  Ch Take() { return taken++ < all.size() ? static_cast<Ch>(all[taken - 1]) : 0; }
-  const char* Peek4() const { return all.data(); }
-
-  std::string_view all;
-  size_t taken = 0;
-};
-
-}  // namespace
 
 // What RapidJSON converts from and to.
 struct Decoder::Stream {
   using Ch = unsigned;
+
+  // Beyond the end it gives zeros, and goes on counting.
+  struct Bytes {
+    using Ch = uint8_t;
+
+    Ch Take() { return taken++ < all.size() ? static_cast<Ch>(all[taken - 1]) : 0; }
+    const char* Peek4() const { return all.data(); }
+
+    std::string_view all;
+    size_t taken = 0;
+  };
 
   explicit Stream(std::string_view head) : bytes{head}, units(bytes) {}
 
@@ -61,6 +58,7 @@ std::string Decoder::decode(std::string_view piece, bool last) {
     stream_ = std::make_unique<Stream>(head);
   }
   Stream& stream = *stream_;
+  if (stream.GetType() == rapidjson::kUTF8) return std::string(piece);
   stream.bytes = {waiting_ += piece};
   size_t done = 0;
   for (; done < waiting_.size(); done = stream.bytes.taken) {
