@@ -1,5 +1,6 @@
 #include "reading/jobs.h"
 
+#include <chrono>
 #include <numeric>
 
 namespace tfeventd::reading {
@@ -60,16 +61,16 @@ bool resume_alike(const Job& one, const Job& other) {
   return one.purge && other.purge && one.purge->step == other.purge->step;
 }
 
-// A purge is made as a job opens the run. Others may come and go before that job's first point.
-uint32_t position_of_purge(const Job& job, const std::vector<Job>& jobs, const Order& order) {
-  const double time = job.purge->time;
+// A purge is made as a job opens the run, and others may come and go before that job's first point.
+// `earlier` are the jobs before it that have points. Times in the future are made up, and do not
+// tell when a point was logged.
+uint32_t position_of_purge(const Job& job, const std::vector<const Job*>& earlier) {
+  const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
   uint32_t position = job.position;
-  for (uint32_t before = position; before-- > 0 && time > 0;) {
-    const Job& other = jobs[order[before]];
-    if (!other.points.is_known()) continue;
-    if (other.points.start <= time || other.points.start >= job.time().start) break;
-    if (other.opened <= time && !resume_alike(job, other)) break;
-    position = before;
+  for (auto other = earlier.rbegin(); other != earlier.rend() && job.purge->time > 0; ++other) {
+    const double start = (*other)->points.start;
+    if (start <= job.purge->time || start >= std::min(job.time().start, now.count())) break;
+    position = (*other)->position;
   }
   return position;
 }
@@ -83,10 +84,14 @@ Span time_of_purge(const Job& job) {
 void apply_purges(std::vector<Job>& jobs, const Order& order) {
   std::vector<Cuts::Cut> cuts;
   std::vector<const Job*> by_time;
-  for (const Job& job : jobs) {
-    if (!job.purge) continue;
-    cuts.push_back({position_of_purge(job, jobs, order), time_of_purge(job), job.purge->step});
-    by_time.push_back(&job);
+  std::vector<const Job*> with_points;
+  for (const uint32_t number : order) {
+    const Job& job = jobs[number];
+    if (job.purge) {
+      cuts.push_back({position_of_purge(job, with_points), time_of_purge(job), job.purge->step});
+      by_time.push_back(&job);
+    }
+    if (job.points.is_known()) with_points.push_back(&job);
   }
   const auto moment = [](const Job* job) { return job->purge->time; };
   std::ranges::sort(by_time, {}, moment);
@@ -99,7 +104,9 @@ void apply_purges(std::vector<Job>& jobs, const Order& order) {
     for (auto other = std::ranges::upper_bound(by_time, time.start, {}, moment);
          other != by_time.end() && moment(*other) < time.end; ++other) {
       if (resume_alike(job, **other) || !ran_side_by_side(time, time_of_purge(**other))) continue;
-      beside.push_back(*(*other)->purge);
+      const Purge& purge = *(*other)->purge;
+      while (!beside.empty() && beside.back().step >= purge.step) beside.pop_back();
+      beside.push_back(purge);
     }
     job.revised_from = kNoCut;
     if (beside == job.purges_beside) continue;

@@ -24,9 +24,8 @@ struct Job {
   Span time() const { return points.is_known() ? points : Span::at(latest_record); }
 
   bool is_purged(int64_t step, double wall_time) const {
-    return std::ranges::any_of(purges_beside, [&](const Purge& other) {
-      return step >= other.step && wall_time < other.time;
-    });
+    const auto next = std::ranges::upper_bound(purges_beside, wall_time, {}, &Purge::time);
+    return next != purges_beside.end() && step >= next->step;
   }
 
   // What its records say.
@@ -38,14 +37,17 @@ struct Job {
   Span points;
   std::optional<double> latest_value;  // The time of its last event that has a value.
   std::optional<Purge> purge;          // It comes before the job's points.
-  bool has_died = false;
+  bool has_died = false;               // And has logged nothing since.
+  bool is_over = false;
+  bool is_rejoined = false;  // So it is no resume.
 
   // What arrange() makes of that.
   uint32_t position = 0;
   uint32_t crew = 0;  // The position of the first of the jobs that ran side by side with it.
   int64_t purged_from = kNoCut;
-  std::vector<Purge> purges_beside;  // These hide only what it had logged by their time.
-  int64_t revised_from = kNoCut;     // The lowest step for which those have just changed.
+  // These hide only what it had logged by their time. Their times and steps rise.
+  std::vector<Purge> purges_beside;
+  int64_t revised_from = kNoCut;  // The lowest step for which those have just changed.
 };
 
 // Returns the jobs' numbers, from the earliest to the latest.

@@ -20,6 +20,8 @@ Mark::Mark(const summary::StoredEvent& event) {
     const summary::Message marks(event.source_metadata.value_or(""));
     if (marks.has(record::version::kContinues))
       continues = marks.bytes(record::version::kContinues);
+    is_rejoined = marks.integer(record::version::kRejoined) != 0;
+    if (is_rejoined) kind = Kind::kNone;
     way_to_parent = marks.bytes(record::version::kParent);
 
     const summary::Message log(event.session_log);
@@ -27,6 +29,7 @@ Mark::Mark(const summary::StoredEvent& event) {
     if (status == session::kStart) kind = Kind::kPurge;
     if (status == session::kStop && log.bytes(session::kMessage).starts_with(record::kDeathMark)) {
       kind = Kind::kDeath;
+      others_go_on = log.bytes(session::kMessage).ends_with(record::kOthersGoOn);
     }
   } catch (const summary::Malformed&) {  // NOLINT(bugprone-empty-catch)
   }

@@ -19,6 +19,8 @@ struct Mark {
   static std::optional<Mark> of(const ListedFile& file);
 
   Kind kind = Kind::kNone;
+  bool others_go_on = false;  // After a death.
+  bool is_rejoined = false;
   // Of a version record.
   std::optional<std::string> continues;
   std::string way_to_parent;

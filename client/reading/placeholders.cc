@@ -68,6 +68,8 @@ void Placeholders::look_back(int64_t step, const Tags& tags) {
     if (point.has_number && is_blank(point.number)) {
       point.role = Role::kPlaceholder;
       context.expected_.erase(series.tag);
+    } else if (held_[series.index].goes_on) {
+      context.expected_.erase(series.tag);
     } else {
       point.role = Role::kStandIn;
       context.expected_[series.tag] = true;
@@ -89,7 +91,7 @@ bool Placeholders::follows_hparams(const Reading& reading, Held& previous) {
     return false;
   }
   const bool has_one_before = context.expected_.extract(expected).mapped();
-  if (!has_one_before) return true;
+  if (!has_one_before) return !previous.goes_on || is_blank(reading.number);
   if (context.has_session_end_ && !is_blank(reading.number)) {
     context.expected_.clear();
     return false;

@@ -44,10 +44,12 @@ class Placeholders {
   }
 
   // Returns where to put the point, after it has given the tag's previous one to `release`.
-  RunPoint& take_point(const Reading& reading, const auto& release) {
+  RunPoint& take_point(const Reading& reading, uint32_t job, const auto& release) {
     const size_t index = reading.series->index;
     if (index >= held_.size()) held_.resize(index + 1);
     Held& held = held_[index];
+    held.goes_on = held.point.job == job && held.point.role == RunPoint::Role::kPoint &&
+                   held.number != kNever && reading.step > held.point.step;
     const bool follows = !context_->expected_.empty() && follows_hparams(reading, held);
     if (held.is_there) {
       release(*reading.series, held.point);
@@ -67,9 +69,13 @@ class Placeholders {
   void take_other();
 
  private:
+  static constexpr uint64_t kNever = UINT64_MAX;
+
   struct Held {
     RunPoint point;
-    uint64_t number = 0;  // Its count in the chain.
+    uint64_t number = kNever;  // Its count in the chain.
+    bool goes_on =
+        false;  // It takes its job's curve further, as no placeholder but a blank one does.
     bool is_there = false;
   };
 

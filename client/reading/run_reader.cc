@@ -59,8 +59,9 @@ bool RunReader::read_chain(uint32_t first_file, const Sink& sink) {
 }
 
 inline void RunReader::take_values(Chain& chain, const Sink& sink, const auto& release) {
-  if (jobs_[chain.job].has_died) begin_job(chain);
+  if (jobs_[chain.job].is_over) begin_job(chain);
   Job& job = jobs_[chain.job];
+  job.has_died = false;
   job.latest_value = events_.event().wall_time;
   note_record(job, events_.event().wall_time);
   for (const Reading& reading : events_.readings()) {
@@ -71,7 +72,8 @@ inline void RunReader::take_values(Chain& chain, const Sink& sink, const auto& r
       placeholders_.take_hparams(reading, events_.tags());
       if (sink.hparams) sink.hparams(reading);
     } else if (reading.is_point()) {
-      describe(reading, chain.file, chain.job, placeholders_.take_point(reading, release));
+      describe(reading, chain.file, chain.job,
+               placeholders_.take_point(reading, chain.job, release));
     } else {
       placeholders_.take_other();
     }
@@ -105,7 +107,11 @@ void RunReader::take_mark(Chain& chain) {
   }
   Job& job = jobs_[chain.job];
   note_record(job, event.wall_time);
-  if (mark.kind == Mark::Kind::kDeath) job.has_died = true;
+  if (mark.is_rejoined) job.is_rejoined = true;
+  if (mark.kind == Mark::Kind::kDeath) {
+    job.has_died = true;
+    job.is_over = job.is_over || !mark.others_go_on;
+  }
   if (mark.kind == Mark::Kind::kPurge) {
     job.purge = {std::min(event.step, job.purge ? job.purge->step : event.step),
                  known_time(event.wall_time)};

@@ -4,7 +4,7 @@ namespace tfeventd::reading {
 namespace {
 
 bool is_leap(int64_t from_zero_to, float stride) {
-  return stride > 0 && static_cast<float>(from_zero_to) >= 2 * stride;
+  return static_cast<float>(from_zero_to) >= 2 * stride;
 }
 
 }  // namespace
@@ -17,9 +17,10 @@ void Tracks::Track::rise_to(int64_t step) {
   phase = before == 0 ? Phase::kLeftZero : Phase::kRisen;
 }
 
-int64_t Tracks::Track::cut(float earlier_stride) const {
-  if (phase == Phase::kRisen) return from;
-  return phase == Phase::kLeftZero && !is_leap(from, earlier_stride) ? 0 : kNoCut;
+int64_t Tracks::Track::cut(const Earlier& earlier) const {
+  if (phase != Phase::kLeftZero) return phase == Phase::kRisen ? from : kNoCut;
+  return (earlier.stride > 0 ? is_leap(from, earlier.stride) : from > earlier.lowest_lone) ? kNoCut
+                                                                                           : 0;
 }
 
 void Tracks::turn_to(uint32_t number, const Job& job) {
@@ -45,12 +46,16 @@ void Tracks::settle(const std::vector<Job>& jobs, const Revise& revise) {
   });
 
   std::vector<Cuts::Cut> all;
-  float stride = 0;
+  Earlier earlier;
   for (const Track* track : order) {
-    const int64_t step = track->cut(stride);
-    if (step == kNoCut) continue;
-    all.push_back({jobs[track->job].position, jobs[track->job].time(), step});
-    stride = track->stride;
+    const Job& job = jobs[track->job];
+    const int64_t step = track->cut(earlier);
+    if (step == kNoCut && track->highest > 0) {
+      earlier.lowest_lone = std::min(earlier.lowest_lone, track->highest);
+    }
+    if (step == kNoCut || job.is_rejoined) continue;
+    all.push_back({job.position, job.time(), step});
+    earlier.stride = track->stride;
   }
   const Cuts cuts(std::move(all));
 

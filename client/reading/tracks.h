@@ -67,9 +67,16 @@ class Tracks {
     kRisen,
   };
 
+  // By what a job that has only left zero is measured: the pace of the jobs before it or, if none
+  // has risen, whether it has passed over one of their points.
+  struct Earlier {
+    float stride = 0;
+    int64_t lowest_lone = INT64_MAX;
+  };
+
   struct Track {
     void rise_to(int64_t step);
-    int64_t cut(float earlier_stride) const;
+    int64_t cut(const Earlier& earlier) const;
 
     void judge(RunPoint& point, const Job& own) const {
       point.is_shown = (point.step < hidden_from || hidden_from == kNoCut) &&

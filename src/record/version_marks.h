@@ -19,4 +19,8 @@ inline constexpr uint32_t kContinues = 1000;
 // ".." or "../.." does.
 inline constexpr uint32_t kParent = 1001;
 
+// A flag, in a record of its own that begins no job: a writer that was logging under an earlier
+// daemon has come back to the run. So the job in this file only seemed to begin, and is no resume.
+inline constexpr uint32_t kRejoined = 1002;
+
 }  // namespace tfeventd::record::version

@@ -25,6 +25,7 @@ std::string version_record(const VersionMarks& marks) {
     source.add_string(kWriter, kOurWriter.data(), kOurWriter.size());
     if (marks.continues) source.add_bytes(kContinues, *marks.continues);
     if (!marks.parent.empty()) source.add_bytes(kParent, marks.parent);
+    if (marks.is_rejoined) source.add_bool(kRejoined, true);
   }
   std::string bytes;
   record::append(bytes, event);
@@ -90,6 +91,10 @@ void EventFile::start(VersionMarks marks) {
 
 void EventFile::mark_new_job() {
   if (beginning_end_ != size()) start({.parent = marks_.parent});
+}
+
+void EventFile::mark_rejoined() {
+  write(version_record({.parent = marks_.parent, .is_rejoined = true}));
 }
 
 void EventFile::append(const Slice& records, Slice& arrived) {

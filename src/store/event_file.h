@@ -32,6 +32,7 @@ class OpenFileSlots {
 struct VersionMarks {
   std::optional<std::string> continues;  // None if they begin a job.
   std::string parent;
+  bool is_rejoined = false;
 };
 
 std::string version_record(const VersionMarks& marks);
@@ -73,6 +74,7 @@ class EventFile {
   // Writes another, by which readers know that a new job goes on in the file, unless the file ends
   // with one that says so.
   void mark_new_job();
+  void mark_rejoined();
 
   // The file whose job its last job goes on with; none if that began here.
   const std::optional<std::string>& continues() const { return marks_.continues; }

@@ -13,8 +13,11 @@ namespace tfeventd::store {
 class Job {
  public:
   // With a `file`, the job began under an earlier daemon.
-  explicit Job(std::optional<std::string> file)
-      : has_events(file.has_value()), file_(std::move(file)) {}
+  Job(std::optional<std::string> file, bool is_alive)
+      : has_events(file.has_value()),
+        is_inherited(file.has_value()),
+        may_rejoin(is_inherited && is_alive),
+        file_(std::move(file)) {}
 
   // The latest file in which it is the last job: empty if that name is not known, and none while
   // no file holds its beginning.
@@ -35,6 +38,8 @@ class Job {
   }
 
   std::atomic<bool> has_events;  // Since its beginning. It orders nothing.
+  const bool is_inherited;
+  bool may_rejoin;  // Its writers live, and no file says that they have come back.
 
  private:
   mutable os::Mutex mutex_;

@@ -114,7 +114,7 @@ void Run::append(const std::shared_ptr<Job>& job, Slice& records, const TakeNote
   const os::Lock lock(write_mutex_);
   attempt([&]() REQUIRES(write_mutex_) {
     turn_to(job);
-    while (records.count > 0) append_some(records, note);
+    while (records.count > 0) append_some(*job, records, note);
   });
 }
 
@@ -151,13 +151,15 @@ bool Run::is_file_over(std::error_code cause) const {
          may_mean_write_once(cause);
 }
 
-void Run::append_some(Slice& records, const TakeNote& note) {
+void Run::append_some(Job& from, Slice& records, const TakeNote& note) {
   try {
     prepare_file(records);
     if (!job_->file()) {
       begin_job();
       prepare_file(records);  // They may no longer fit.
     }
+    if (from.may_rejoin && !job_->is_inherited) file_->mark_rejoined();
+    from.may_rejoin = false;
     write_some(records, note);
   } catch (const std::system_error& error) {
     if (!is_file_over(error.code())) throw;

@@ -21,6 +21,7 @@ struct RunSpec {
   bool new_file = false;
   std::string parent;                    // Of a sub-run; see record/version_marks.h.
   std::optional<std::string> continues;  // As Job::file(), if an earlier daemon began its job.
+  bool is_alive = true;                  // Its client has not gone.
 };
 
 // What all runs share.
@@ -106,7 +107,7 @@ class Run {
   std::error_code sync_files(const Folder& place) REQUIRES(sync_mutex_);
   [[noreturn]] void postpone_sync(std::error_code cause) REQUIRES(sync_mutex_);
   uint64_t room_in_file() const REQUIRES(write_mutex_);
-  void append_some(Slice& records, const TakeNote& note) REQUIRES(write_mutex_);
+  void append_some(Job& from, Slice& records, const TakeNote& note) REQUIRES(write_mutex_);
   bool is_file_over(std::error_code cause) const REQUIRES(write_mutex_);
   void turn_to(const std::shared_ptr<Job>& job) REQUIRES(write_mutex_);
   void begin_job() REQUIRES(write_mutex_);

@@ -13,7 +13,7 @@ std::unique_ptr<Store::Lease> Store::open(RunSpec spec, uint64_t client,
   Entry& entry = found->second;
   if (is_new) entry.key = &found->first;
   const bool shared = !entry.leases.empty();
-  auto job = std::make_shared<Job>(spec.continues);
+  auto job = std::make_shared<Job>(spec.continues, spec.is_alive);
   for (const Lease* holder : entry.leases) {
     if (!spec.continues && runs_beside(holder->client_)) job = holder->job_;
   }
@@ -34,6 +34,13 @@ std::unique_ptr<Store::Lease> Store::open(RunSpec spec, uint64_t client,
 bool Store::Lease::is_shared_with(uint64_t client) const {
   const os::Lock lock(store_.mutex_);
   return std::ranges::find(entry_.leases, client, &Lease::client_) != entry_.leases.end();
+}
+
+bool Store::Lease::has_fellows() const {
+  const os::Lock lock(store_.mutex_);
+  return std::ranges::any_of(entry_.leases, [this](const Lease* other) {
+    return other->client_ != client_ && other->job_ == job_;
+  });
 }
 
 bool Store::Lease::leave() {

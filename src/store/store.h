@@ -31,6 +31,9 @@ class Store {
 
     bool is_shared_with(uint64_t client) const;
 
+    // Whether another client holds the run for the same job.
+    bool has_fellows() const;
+
     // Says that its holder will write no more. Returns whether all other holders have said so too.
     bool leave();
 

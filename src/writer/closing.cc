@@ -44,8 +44,9 @@ void mark_death(OpenRun& open) {
   pb::Event event;
   event.set_wall_time(now.count());
   event.mutable_session_log()->set_status(pb::SessionLog::STOP);
-  event.mutable_session_log()->set_msg(fmt::format("{}: process {} was killed or crashed",
-                                                   record::kDeathMark, open.client.peer.pid));
+  event.mutable_session_log()->set_msg(
+      fmt::format("{}: process {} was killed or crashed{}", record::kDeathMark,
+                  open.client.peer.pid, open.lease->has_fellows() ? record::kOthersGoOn : ""));
   auto cause = std::make_error_code(std::errc::not_enough_memory);
   try {
     store::Records records;

@@ -17,6 +17,7 @@ using store::is_denial;
 
 void look_up(OpenRun& open) {
   Client& client = open.client;
+  open.spec.is_alive = !client.turn.is_gone();
   open.lease = client.shared.store.open(open.spec, client.turn.id(),
                                         client.turn.runs_beside(client.is_inherited));
   open.spec.new_file = false;

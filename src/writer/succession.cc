@@ -51,6 +51,11 @@ void Succession::Turn::mark_gone() {
   succession_.mark_gone(id_);
 }
 
+bool Succession::Turn::is_gone() const {
+  const os::Lock lock(succession_.mutex_);
+  return succession_.gone_.contains(id_);
+}
+
 void Succession::Turn::claim(std::set<std::string> folders) {
   const os::Lock lock(succession_.mutex_);
   claims_ = std::move(folders);

@@ -34,6 +34,7 @@ class Succession {
 
     // Its socket has ended.
     void mark_gone();
+    bool is_gone() const;
 
     // The folders that the rest of its backlog is for, beside those that it has leases on. Until it
     // has said so, a gone client may have events for any run.

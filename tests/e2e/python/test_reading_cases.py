@@ -1,9 +1,12 @@
 """Runs that readers have been known to get wrong."""
 
+import contextlib
 import logging
 import math
 import os
 import random
+import subprocess
+import sys
 from pathlib import Path
 
 import lightning
@@ -14,8 +17,9 @@ import torch.utils.tensorboard
 from lightning.pytorch.loggers import TensorBoardLogger
 
 import tfeventd
-from harness.events import event_files
+from harness.events import death_marks, event_files
 from harness.tool import exported, framed, json_lines, scalar_event, tfeventctl, write_event_file
+from harness.waiting import wait_until
 
 WRITERS = [tfeventd.SummaryWriter, torch.utils.tensorboard.SummaryWriter]
 
@@ -211,3 +215,60 @@ def test_a_copy_of_a_sub_run_is_purged_with_its_parent(daemon, words):
     tfeventctl(words[0], "run", *words[1:], "copy")
     tfeventd.SummaryWriter("copy", purge_step=2).close()
     assert tfeventd.read("copy")["step"] == [0, 1]
+
+
+def test_a_final_result_that_comes_with_the_settings_stays(daemon):
+    with tfeventd.SummaryWriter("run") as writer:
+        for step in range(5):
+            writer.add_scalar("top1", 1, step)
+        writer.add_hparams({"lr": 1}, {"top1": 7}, global_step=5, same_run=True)
+    assert tfeventd.read_runs("run")["top1"] == [7]
+
+
+WORKER = """
+import sys, tfeventd
+writer = tfeventd.SummaryWriter(run="r")
+for line in sys.stdin:
+    for step in range(*map(int, line.split())):
+        writer.add_scalar("loss", step, step)
+    writer.flush(wait=True)
+    print(flush=True)
+"""
+
+
+@contextlib.contextmanager
+def worker():
+    """Gives the process, and a function that has it log a range of steps."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", WORKER], **pipes) as process:
+
+        def log(start, stop):
+            print(start, stop, file=process.stdin, flush=True)
+            assert process.stdout.readline() == "\n"
+
+        yield process, log
+
+
+def test_a_worker_that_joins_a_quiet_job_after_a_restart_is_no_resume(daemon):
+    with worker() as (_, first):
+        first(0, 60)
+        daemon.kill()
+        daemon.start()
+        with worker() as (_, second):
+            second(0, 5)
+            first(60, 70)
+    tfeventctl("compact", daemon.logdir / "r", "copy")
+    for folder in (daemon.logdir / "r", "copy"):
+        assert tfeventd.read(folder)["step"] == [*range(60), *range(5), *range(60, 70)]
+
+
+def test_a_worker_that_outlives_another_is_no_resume(daemon):
+    with worker() as (process, first), worker() as (_, second):
+        first(0, 20)
+        second(0, 10)
+        process.kill()
+        wait_until(lambda: death_marks(daemon.logdir / "r"))
+        assert json_lines("ls", daemon.logdir, "--json")[0]["died"]
+        second(10, 15)
+    assert tfeventd.read(daemon.logdir)["step"] == [*range(20), *range(15)]
+    assert not json_lines("ls", daemon.logdir, "--json")[0]["died"]
