@@ -16,6 +16,7 @@ from unittest import mock
 
 import table
 from harness.build import BUILD
+from harness.private_daemons import own_shared_memory
 from publish import ROUNDS, publish
 from trial import Row, Sample, Trial
 
@@ -114,4 +115,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with own_shared_memory() as shm:
+        os.environ["TFEVENTD_SHM"] = str(shm)
+        main()

@@ -6,6 +6,7 @@
 
 #include "daemon/config_value.h"
 #include "protocol/socket.h"
+#include "queue/named_rings.h"
 #include "text/quote.h"
 
 namespace tfeventd::daemon {
@@ -82,6 +83,7 @@ Config effective_config(const Flags& flags) {
     settings.logdir.clear();
     settings.socket_mode = 0600;
     settings.idle_exit = idle_exit_from_environment();
+    settings.ring_folder = queue::ring_folder();
     config.log_level = LogLevel::kWarning;
   }
   return config;

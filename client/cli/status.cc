@@ -11,6 +11,7 @@
 #include "cli/status_view.h"
 #include "cli/terminal.h"
 #include "launch/daemon_status.h"
+#include "launch/left_backlogs.h"
 #include "private_socket.h"
 #include "protocol/socket.h"
 
@@ -20,10 +21,16 @@ namespace {
 constexpr std::chrono::duration<double> kFirstInterval(0.2);  // Rates need two samples.
 
 pb::Status fetch_status(const std::string& path) {
+  const bool is_private = path == client::private_socket();
+  pb::Status left;
+  if (is_private) left = launch::left_backlogs();
   try {
-    return launch::status_of_daemon(path);
+    pb::Status status = launch::status_of_daemon(path);
+    status.MergeFrom(left);
+    return status;
   } catch (const std::system_error& failure) {
-    if (path == client::private_socket()) {
+    if (!left.waiting().empty()) return left;
+    if (is_private) {
       throw std::runtime_error(
           "no private daemon is running for this shell's jobs: it exits soon after the last of "
           "them. For a job in a container or another login, run this there");

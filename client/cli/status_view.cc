@@ -125,6 +125,17 @@ std::string list_table(const std::string& title, const OrderedJson& entries) {
   return '\n' + label(title) + " (" + std::to_string(entries.size()) + ")\n" + aligned(rows);
 }
 
+std::string waiting_table(const pb::Status& status) {
+  if (status.waiting().empty()) return "";
+  Rows rows{{"EVENTS", "RUNS", "DIRECTORY", "STATE", "KEPT IN"}};
+  for (const pb::Status::Backlog& left : status.waiting()) {
+    rows.push_back({std::to_string(left.events()), std::to_string(left.runs()), left.directory(),
+                    left.state(), left.ring()});
+  }
+  return "\nbacklogs of ended jobs (" + std::to_string(status.waiting_size()) +
+         "), which the daemon of your next job stores if it sees their folders\n" + aligned(rows);
+}
+
 }  // namespace
 
 std::string status_json(const pb::Status& now, const pb::Status& before) {
@@ -132,6 +143,9 @@ std::string status_json(const pb::Status& now, const pb::Status& before) {
 }
 
 std::string status_table(const pb::Status& now, const pb::Status& before) {
+  if (now.version().empty() && !now.waiting().empty()) {
+    return "no private daemon is running for this shell's jobs\n" + waiting_table(now);
+  }
   pb::Status sorted = now;
   auto& runs = *sorted.mutable_runs();
   std::sort(runs.pointer_begin(), runs.pointer_end(), [](const auto* a, const auto* b) {
@@ -142,6 +156,7 @@ std::string status_table(const pb::Status& now, const pb::Status& before) {
   Rows totals;
   std::string lists;
   for (const auto& [name, value] : json.items()) {
+    if (name == "waiting") continue;
     if (value.is_array()) {
       lists += list_table(name, value);
     } else {
@@ -155,7 +170,7 @@ std::string status_table(const pb::Status& now, const pb::Status& before) {
   for (size_t i = 0; i < totals.size(); ++i) {
     std::ranges::move(totals[i], std::back_inserter(pairs[i % pairs.size()]));
   }
-  return aligned(pairs) + lists;
+  return aligned(pairs) + lists + waiting_table(now);
 }
 
 }  // namespace tfeventd::cli

@@ -13,6 +13,7 @@ add_library(tfeventd_client_code OBJECT
   src/link_keeper.cc
   src/link_mutex.cc
   src/links.cc
+  src/places.cc
   src/private_daemon.cc
   src/reader.cc
   src/writer.cc

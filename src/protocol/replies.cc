@@ -50,7 +50,8 @@ Reply decode_reply(std::string_view message) {
                              in.number[3] != 0};
         break;
       case kWelcome:
-        reply.kind = Welcome{in.number[2], in.number[3], in.number[4], in.number[5] != 0};
+        reply.kind = Welcome{in.number[2], in.number[3], in.number[4], in.number[5] != 0,
+                             std::string(in.bytes[6])};
         break;
       case kNotice:
         reply.kind = Notice{static_cast<Notice::Kind>(in.number[1]), std::string(in.bytes[2])};

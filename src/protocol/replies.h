@@ -24,6 +24,7 @@ struct Welcome {
   uint64_t max_backlog_bytes = 0;
   uint64_t max_open_runs = 0;
   bool drop_when_full = false;
+  std::string ring_folder{};
 };
 
 struct Notice {

@@ -99,8 +99,11 @@ std::string attach_frame() {
   return request_frame(0, request::kAttach, "");
 }
 
-std::string flush_frame(uint32_t run, bool sync) {
-  return request_frame(run, request::kFlush, first_field(sync));
+std::string flush_frame(uint32_t run, bool sync, bool with_ended) {
+  constexpr uint32_t kWithEnded = 2;
+  std::string flush = first_field(sync);
+  if (with_ended) protozero::pbf_writer(flush).add_bool(kWithEnded, true);
+  return request_frame(run, request::kFlush, flush);
 }
 
 std::string close_frame(uint32_t run) {
@@ -109,6 +112,7 @@ std::string close_frame(uint32_t run) {
 
 std::string open_message(const OpenRequest& open) {
   enum : uint32_t { kName = 1, kDirectory, kSuffix, kLazy, kUmask, kNewFile, kMarksDeath, kParent };
+  enum : uint32_t { kResolved = 10, kMount, kOpenedAt };
   std::string bytes;
   protozero::pbf_writer message(bytes);
   message.add_bytes(open.is_directory ? kDirectory : kName, open.target);
@@ -118,6 +122,9 @@ std::string open_message(const OpenRequest& open) {
   if (open.new_file) message.add_bool(kNewFile, true);
   if (open.marks_death) message.add_bool(kMarksDeath, true);
   if (!open.parent.empty()) message.add_bytes(kParent, open.parent);
+  if (!open.resolved.empty()) message.add_bytes(kResolved, open.resolved);
+  if (!open.mount.empty()) message.add_bytes(kMount, open.mount);
+  if (open.opened_at != 0) message.add_uint64(kOpenedAt, open.opened_at);
   return bytes;
 }
 

@@ -11,7 +11,7 @@ namespace tfeventd::protocol {
 
 std::string hello_frame(uint64_t after_ring = 0);
 std::string attach_frame();
-std::string flush_frame(uint32_t run, bool sync);
+std::string flush_frame(uint32_t run, bool sync, bool with_ended = false);
 std::string close_frame(uint32_t run);
 
 // Ready-made, since it is sent from calls that must not allocate.
@@ -26,6 +26,9 @@ struct OpenRequest {
   bool new_file = false;
   bool marks_death = false;
   std::string parent{};
+  std::string resolved{};
+  std::string mount{};
+  uint64_t opened_at = 0;
 };
 std::string open_message(const OpenRequest& open);
 std::string open_frame(uint32_t run, std::string_view open_message);

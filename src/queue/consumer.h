@@ -29,8 +29,8 @@ class Consumer {
   virtual std::optional<std::string> describe_run(uint32_t /*handle*/) const { return {}; }
 
   // What a daemon has noted beside that message; see ring_layout.h. Noting may fail in silence.
-  virtual std::string untrusted_job_file(uint32_t /*handle*/) const { return {}; }
-  virtual void note_job_file(uint32_t /*handle*/, const std::string& /*name*/) {}
+  virtual std::string untrusted_job_note(uint32_t /*handle*/) const { return {}; }
+  virtual void note_job(uint32_t /*handle*/, const std::string& /*text*/) {}
 
   // For a client that has hung up: whether it did so without saying that it was ending.
   virtual bool has_died() const { return false; }
@@ -38,6 +38,7 @@ class Consumer {
   // Tell the client how the disk is doing; see RingHeader.
   virtual void set_lagging(bool /*lagging*/) {}
   virtual void set_slow_disk(bool /*slow*/) {}
+  virtual void set_awaits_ended(bool /*awaits*/) {}
 
   Note note() const {
     const os::Lock lock(note_mutex_);

@@ -29,13 +29,14 @@ uint32_t run_of_event(std::string_view start) {
 
 }  // namespace
 
-uint64_t count_unwritten(const StreamReader& read, const Note& note, uint64_t end, uint32_t run) {
+std::map<uint32_t, uint64_t> unwritten_by_run(const StreamReader& read, const Note& note,
+                                              uint64_t end) {
   constexpr uint64_t kStartBytes =
       protocol::kLengthBytes + 8;  // Enough for the handle and the next tag.
   std::vector<char> window;
   uint64_t window_at = note.position;
   uint64_t done = note.events_done;
-  uint64_t count = 0;
+  std::map<uint32_t, uint64_t> counts;
   for (uint64_t at = note.position; at + protocol::kLengthBytes <= end;) {
     if (std::min(at + kStartBytes, end) > window_at + window.size()) {
       window_at = at;
@@ -53,8 +54,16 @@ uint64_t count_unwritten(const StreamReader& read, const Note& note, uint64_t en
       --done;
       written = true;
     }
-    if (owner != 0 && !written && (run == 0 || owner == run)) ++count;
+    if (owner != 0 && !written) ++counts[owner];
     at += size;
+  }
+  return counts;
+}
+
+uint64_t count_unwritten(const StreamReader& read, const Note& note, uint64_t end, uint32_t run) {
+  uint64_t count = 0;
+  for (const auto& [owner, events] : unwritten_by_run(read, note, end)) {
+    if (run == 0 || owner == run) count += events;
   }
   return count;
 }

@@ -1,4 +1,5 @@
-// The ring: a sealed, sparse memfd that carries one process's frames and outlives either side.
+// The ring: a sparse file in memory that carries one process's frames and outlives either side. It
+// is a sealed memfd, or has a name; see named_rings.h.
 //
 //   0                RingHeader
 //   4096             segment table   u32 a segment                     client writes
@@ -6,9 +7,8 @@
 //   run_heads_at()   run table       u32 length and an Open message    client writes
 //   run_tails_at()                   the rest of a long Open message
 //
-// In the run table, the daemon puts a name and a zero after an Open message: the file in which that
-// handle's job last was, or nothing while the job has not begun. Older daemons put nothing there,
-// so only the name of an event file counts.
+// In the run table, the daemon puts a text and a zero after an Open message: how far that handle's
+// job has got in the run's files. See writer/job_note.h.
 //
 // The frames form one endless stream. Its byte p is at p % kSegmentBytes in the segment that entry
 // (p / kSegmentBytes) % segment_count of the table names. The client always takes the lowest free
@@ -20,6 +20,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <span>
 
 namespace tfeventd::queue {
@@ -76,6 +77,8 @@ struct RingHeader {
   // Set as the process exits in an orderly way. The daemon looks only after the hang-up, which
   // orders the two.
   std::atomic<uint32_t> ended_well;
+  // Likewise, as it hangs up to go on in another ring. So this one's end is not the job's.
+  std::atomic<uint32_t> moving;
 
   // The daemon sets it and then looks at `published` again. The client looks at it after each store
   // to `published`, clears it and sends a Wake. So one of the two sees the other.
@@ -83,8 +86,11 @@ struct RingHeader {
   std::atomic<uint32_t> lagging;       // Daemon: a write is held up. Orders nothing.
   std::atomic<uint32_t> out_of_quota;  // Daemon: do not grow the backlog. Orders nothing.
   std::atomic<uint32_t> slow_disk;     // Daemon: many recent writes were slow. Orders nothing.
-  // Daemon: the monotonic clock when the first one took the ring, or 0. Orders nothing.
+  // The monotonic clock when the ring was made, or else when a daemon first took it. Orders
+  // nothing.
   std::atomic<int64_t> arrived_at;
+  // Daemon: a flush or close waits for the backlogs of ended processes. Orders nothing.
+  std::atomic<uint32_t> awaits_ended;
 
   // Daemon. The client may reuse what lies before. Its release store pairs with the client's
   // acquire load.
@@ -101,8 +107,11 @@ static_assert(sizeof(Note) == 312 && sizeof(RingHeader) == 832, "this is a store
 // Fills the span with the stream's bytes from a position on.
 using StreamReader = std::function<void(uint64_t position, std::span<char>)>;
 
-// How many events between `note` and `end` are not in a file: those of `run`, or all if it is
-// 0.
+// How many events between `note` and `end` are not in a file, by their handles.
+std::map<uint32_t, uint64_t> unwritten_by_run(const StreamReader& read, const Note& note,
+                                              uint64_t end);
+
+// Those of `run`, or all if it is 0.
 uint64_t count_unwritten(const StreamReader& read, const Note& note, uint64_t end, uint32_t run);
 
 }  // namespace tfeventd::queue

@@ -29,7 +29,7 @@ bool counts_holes() {
 }  // namespace
 
 bool has_writer(const os::Fd& ring) {
-  struct flock other{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+  struct flock other{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = kWriterByte, .l_len = 1};
   return ::fcntl(ring.get(), F_OFD_GETLK, &other) == 0 && other.l_type != F_UNLCK;
 }
 
@@ -38,16 +38,17 @@ int64_t arrival_of(const os::Fd& ring) {
   return ::pread(ring.get(), &time, sizeof time, offsetof(RingHeader, arrived_at)) > 0 ? time : 0;
 }
 
-RingReader::RingReader(os::Fd& file) {
+RingReader::RingReader(os::Fd& file, bool may_be_named) {
   constexpr int kSeals = F_SEAL_SHRINK | F_SEAL_GROW;
   const int seals = ::fcntl(file.get(), F_GET_SEALS);
+  const bool is_sealed = (seals & kSeals) == kSeals;
   struct statfs system{};
   struct stat status{};
-  if (seals < 0 || (seals & kSeals) != kSeals || ::fstatfs(file.get(), &system) != 0 ||
+  if (seals < 0 || !(is_sealed || may_be_named) || ::fstatfs(file.get(), &system) != 0 ||
       system.f_type != TMPFS_MAGIC || ::fstat(file.get(), &status) != 0) {
     throw RingViolation("the ring must be a memfd that is sealed against shrinking and growing");
   }
-  identity_ = status.st_ino;
+  identity_ = is_sealed ? status.st_ino : status.st_ino | kNamedIdentity;
   file_ = std::move(file);
 
   struct {
@@ -66,6 +67,9 @@ RingReader::RingReader(os::Fd& file) {
     throw RingViolation("the ring's size does not match its header");
   }
   try {
+    // Touching a hole in a file system that is full would be a SIGBUS.
+    const auto mapped = static_cast<off_t>(shape_.segments_at());
+    if (!is_sealed && ::fallocate(file_.get(), 0, 0, mapped) != 0 && errno == ENOSPC) os::fail();
     memory_.emplace(file_, shape_.segments_at());
   } catch (const std::system_error& error) {
     throw RingViolation(std::string("the ring cannot be mapped: ") + error.what());
@@ -153,16 +157,16 @@ std::optional<std::string> RingReader::describe_run(uint32_t handle) const {
   return read_entry(handle, protocol::kLengthBytes, end - protocol::kLengthBytes);
 }
 
-std::string RingReader::untrusted_job_file(uint32_t handle) const {
+std::string RingReader::untrusted_job_note(uint32_t handle) const {
   const uint64_t at = open_end(handle);
-  const std::string room = at == 0 ? "" : read_entry(handle, at, NAME_MAX);
+  const std::string room = at == 0 ? "" : read_entry(handle, at, 2 * uint64_t{NAME_MAX});
   return room.substr(0, room.find('\0'));
 }
 
-void RingReader::note_job_file(uint32_t handle, const std::string& name) {
+void RingReader::note_job(uint32_t handle, const std::string& text) {
   const uint64_t at = open_end(handle);
   if (at == 0) return;
-  std::string ended = name + '\0';
+  std::string ended = text + '\0';
   for_entry_parts(handle, at, ended, [this](uint64_t place, std::span<char> part) {
     std::ignore = ::pwrite(file_.get(), part.data(), part.size(), static_cast<off_t>(place));
   });

@@ -3,6 +3,7 @@
 #include "os/fd.h"
 #include "os/mapping.h"
 #include "queue/consumer.h"
+#include "queue/named_rings.h"
 
 namespace tfeventd::queue {
 
@@ -18,18 +19,21 @@ int64_t arrival_of(const os::Fd& ring);
 class RingReader : public Consumer {
  public:
   // Takes `file` only if it succeeds: closing a peer's descriptor of another kind could block.
-  explicit RingReader(os::Fd& file);
+  // A named ring can be cut short under its reader, so only its own user may give one.
+  explicit RingReader(os::Fd& file, bool may_be_named = false);
 
   // The same for two descriptors of one ring.
   uint64_t identity() const { return identity_; }
+  bool is_named() const { return (identity_ & kNamedIdentity) != 0; }
+  bool is_moving() const { return header().moving.load(std::memory_order_relaxed) != 0; }
   const os::Fd& descriptor() const { return file_; }
 
   uint64_t untrusted_published() const { return header().published.load(); }
   uint64_t published(uint64_t position) const override;
   void read(uint64_t position, std::span<char> into) const override;
   std::optional<std::string> describe_run(uint32_t handle) const override;
-  std::string untrusted_job_file(uint32_t handle) const override;
-  void note_job_file(uint32_t handle, const std::string& name) override;
+  std::string untrusted_job_note(uint32_t handle) const override;
+  void note_job(uint32_t handle, const std::string& text) override;
   bool has_died() const override {
     return header().ended_well.load(std::memory_order_relaxed) == 0;
   }
@@ -40,6 +44,7 @@ class RingReader : public Consumer {
 
   void set_lagging(bool lagging) override { set_flag(header().lagging, lagging); }
   void set_slow_disk(bool slow) override { set_flag(header().slow_disk, slow); }
+  void set_awaits_ended(bool awaits) override { set_flag(header().awaits_ended, awaits); }
   void set_out_of_quota(bool out) { header().out_of_quota.store(out, std::memory_order_relaxed); }
 
   uint64_t dropped() const { return header().dropped.load(std::memory_order_relaxed); }

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstring>
 #include <string>
 
@@ -52,29 +53,60 @@ void write_at(const os::Fd& file, uint64_t at, std::string_view bytes) {
   if (!os::write_all(bytes, write_some).empty()) os::fail("writing to the backlog's memory");
 }
 
-os::Fd sealed_file(const RingShape& shape) {
-  os::Fd file(::memfd_create("tfeventd-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-  if (!file) os::fail("memfd_create");
+// For has_writer(). This kind of lock goes with the process, and no child inherits it.
+void mark_alive(const os::Fd& file) {
+  const struct flock alive{
+      .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = kWriterByte, .l_len = 1};
+  ::fcntl(file.get(), F_SETLK, &alive);
+}
+
+os::Fd shaped(os::Fd file, const RingShape& shape) {
   file = os::above_standard(std::move(file));
   if (::ftruncate(file.get(), static_cast<off_t>(shape.file_bytes())) != 0) os::fail("ftruncate");
   if (!reserve_memory(file, 0, shape.segments_at() + kFirstSegments * kSegmentBytes)) {
     os::fail("reserving the backlog's memory", ENOMEM);
   }
+  mark_alive(file);
+  return file;
+}
+
+// A draft in `folder`, or else a memfd, which leaves `draft` empty.
+os::Fd new_file(const RingShape& shape, const std::filesystem::path& folder,
+                std::filesystem::path& draft) {
+  if (os::Fd file = make_draft(folder, shape.run_heads_at(), draft)) {
+    try {
+      return shaped(std::move(file), shape);
+    } catch (const std::system_error&) {
+      ::unlink(std::exchange(draft, {}).c_str());
+    }
+  }
+  os::Fd file(::memfd_create("tfeventd-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (!file) os::fail("memfd_create");
+  file = shaped(std::move(file), shape);
   if (::fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
     os::fail("sealing the ring");
   }
-  // For has_writer(). This kind of lock goes with the process, and no child inherits it.
-  const struct flock alive{.l_type = F_WRLCK, .l_whence = SEEK_SET};
-  ::fcntl(file.get(), F_SETLK, &alive);
   return file;
+}
+
+// What the daemon has noted after a run's entry, which ends at `from`.
+std::string note_in(const os::Fd& file, const RingShape& shape, uint32_t handle, size_t from) {
+  std::string entry(kRunHeadBytes + kRunTailBytes, '\0');
+  const auto head = static_cast<off_t>(shape.run_heads_at() + (handle - 1) * kRunHeadBytes);
+  const auto tail = static_cast<off_t>(shape.run_tails_at() + (handle - 1) * kRunTailBytes);
+  if (from >= entry.size() || ::pread(file.get(), entry.data(), kRunHeadBytes, head) < 0 ||
+      ::pread(file.get(), entry.data() + kRunHeadBytes, kRunTailBytes, tail) < 0) {
+    return "";
+  }
+  return entry.c_str() + from;
 }
 
 }  // namespace
 
-RingWriter::RingWriter(RingLimits wanted)
+RingWriter::RingWriter(RingLimits wanted, const std::filesystem::path& folder)
     : limits_(within_file_size_limit(wanted)),
       shape_(shape_for(limits_)),
-      file_(sealed_file(shape_)),
+      file_(new_file(shape_, folder, name_)),
       memory_(file_.get(), shape_.run_heads_at()),
       header_(*new (memory_.data()) RingHeader{kRingMagic, kRingLayoutVersion, shape_}),
       segments_(shape_.segment_count, Segment::kUntouched) {
@@ -82,20 +114,41 @@ RingWriter::RingWriter(RingLimits wanted)
   // Takes their page faults out of the job's calls.
   std::memset(memory_.data() + shape_.segments_at(), 0, kFirstSegments * kSegmentBytes);
   std::fill_n(segments_.begin(), kFirstSegments, Segment::kFree);
+  header_.arrived_at.store(std::chrono::steady_clock::now().time_since_epoch().count(),
+                           std::memory_order_relaxed);
+  name_draft(std::exchange(name_, {}));
 }
 
-void RingWriter::move_to_new_file() {
-  os::Fd file = sealed_file(shape_);
+// In place of the name that the ring had, so that no kill leaves two files with its events.
+void RingWriter::name_draft(const std::filesystem::path& draft) {
+  is_named_ = !draft.empty();
+  if (!is_named_) return remove_name();
+  if (name_.empty()) name_ = std::filesystem::path(draft).replace_extension();
+  if (::rename(draft.c_str(), name_.c_str()) != 0) remove_name();
+}
+
+void RingWriter::remove_name() {
+  if (!name_.empty()) ::unlink(std::exchange(name_, {}).c_str());
+}
+
+void RingWriter::move_to_new_file(const std::filesystem::path& folder) {
+  std::filesystem::path draft;
+  os::Fd file = new_file(shape_, must_move() ? "" : folder, draft);
   write_at(file, 0, {memory_.data(), shape_.segments_at()});
+  write_at(file, offsetof(RingHeader, moving), std::string(sizeof header_.moving, '\0'));
   for (size_t index = 0; index < segments_.size(); ++index) {
     const uint64_t at = shape_.segments_at() + index * kSegmentBytes;
     if (segments_[index] == Segment::kUntouched) continue;
     write_at(file, at, {memory_.data() + at, kSegmentBytes});
   }
-  for (uint32_t handle = 1; handle <= run_entries_.size(); ++handle) write_run_entry(file, handle);
+  for (uint32_t handle = 1; handle <= run_entries_.size(); ++handle) {
+    const std::string& entry = run_entries_[handle - 1];
+    write_run_entry(file, handle, entry + note_in(file_.get(), shape_, handle, entry.size()));
+  }
   memory_.replace(file);
   ::madvise(memory_.data(), memory_.size(), MADV_DONTDUMP);
   file_.reset(std::move(file));
+  name_draft(draft);
 }
 
 uint64_t RingWriter::backlog_room(uint64_t reserve) const {
@@ -119,6 +172,7 @@ bool RingWriter::has_room(uint64_t bytes, bool control) {
   const bool fits =
       bytes <= backlog_room(control ? kControlReserveBytes : 0) || may_go_beside(bytes);
   is_short_of_memory_ = fits && !has_memory_for(bytes);
+  if (is_short_of_memory_ && is_named_) header_.moving.store(1, std::memory_order_relaxed);
   return fits && !is_short_of_memory_;
 }
 
@@ -196,11 +250,16 @@ bool RingWriter::trim() {
 void RingWriter::describe_run(uint32_t handle, std::string_view open_message) {
   run_entries_.resize(std::max<size_t>(run_entries_.size(), handle));
   run_entries_[handle - 1] = protocol::framed(open_message);
-  if (const os::Fd& file = file_.get()) write_run_entry(file, handle);
+  try {
+    if (const os::Fd& file = file_.get()) write_run_entry(file, handle, run_entries_[handle - 1]);
+  } catch (const std::system_error&) {
+    if (!is_named_) throw;
+    header_.moving.store(1, std::memory_order_relaxed);
+  }
 }
 
-void RingWriter::write_run_entry(const os::Fd& file, uint32_t handle) const {
-  const std::string_view entry = run_entries_[handle - 1];
+void RingWriter::write_run_entry(const os::Fd& file, uint32_t handle,
+                                 std::string_view entry) const {
   write_at(file, shape_.run_heads_at() + (handle - 1) * kRunHeadBytes,
            entry.substr(0, kRunHeadBytes));
   if (entry.size() > kRunHeadBytes) {

@@ -7,6 +7,7 @@
 
 #include "os/guarded_fd.h"
 #include "os/mapping.h"
+#include "queue/named_rings.h"
 #include "queue/ring_layout.h"
 
 namespace tfeventd::queue {
@@ -29,16 +30,24 @@ inline void prefetch_for_writing(const char* address) {
 class RingWriter {
  public:
   // Under a limit on file sizes (ulimit -f), which binds a memfd too, limits() may be lower.
-  explicit RingWriter(RingLimits wanted);
+  // It is a named ring in `folder` if that has the room, and else a memfd.
+  explicit RingWriter(RingLimits wanted, const std::filesystem::path& folder = {});
 
   const RingLimits& limits() const { return limits_; }
 
   // Empty if the job has closed it.
   const os::Fd& descriptor() const { return file_.get(); }
-  uint64_t identity() const { return file_.inode(); }
+  uint64_t identity() const { return is_named_ ? file_.inode() | kNamedIdentity : file_.inode(); }
+  bool is_named() const { return is_named_; }
+
+  // For a ring that no daemon need adopt. A forked child must leave the name alone.
+  void remove_name();
+
+  // Whether it is named, and its folder has filled up. It then needs move_to_new_file().
+  bool must_move() const { return header_.moving.load(std::memory_order_relaxed) != 0; }
 
   // Gives the ring, with all that it holds, a new descriptor. No daemon may be reading it.
-  void move_to_new_file();
+  void move_to_new_file(const std::filesystem::path& folder);
 
   // Where a frame of up to `bytes` can be built in place, to be passed to commit(); or null, which
   // says nothing about has_room().
@@ -77,6 +86,7 @@ class RingWriter {
   uint64_t released() const { return header_.released.load(std::memory_order_acquire); }
   bool slow_disk() const { return header_.slow_disk.load(std::memory_order_relaxed) != 0; }
   bool lagging() const { return header_.lagging.load(std::memory_order_relaxed) != 0; }
+  bool awaits_ended() const { return header_.awaits_ended.load(std::memory_order_relaxed) != 0; }
   void count_dropped() { header_.dropped.fetch_add(1, std::memory_order_relaxed); }
   void end_well() { header_.ended_well.store(1, std::memory_order_relaxed); }
 
@@ -93,7 +103,8 @@ class RingWriter {
   bool may_go_beside(uint64_t bytes) const;
   bool has_memory_for(uint64_t bytes);
   void take_segment();
-  void write_run_entry(const os::Fd& file, uint32_t handle) const;
+  void name_draft(const std::filesystem::path& draft);
+  void write_run_entry(const os::Fd& file, uint32_t handle, std::string_view entry) const;
   void reclaim();
   uint32_t& table_entry(uint64_t stream_segment) const;
   char* address_of(uint64_t position) const;
@@ -101,7 +112,9 @@ class RingWriter {
 
   RingLimits limits_;
   RingShape shape_;
+  std::filesystem::path name_;  // Empty if it has none.
   os::GuardedFd file_;
+  bool is_named_ = !name_.empty();  // Also once the name is removed.
   os::Mapping memory_;
   RingHeader& header_;
   std::vector<Segment> segments_;

@@ -1,6 +1,6 @@
 #include "server/report.h"
 
-#include <spdlog/fmt/fmt.h>
+#include <spdlog/spdlog.h>
 
 #include "monitor/metrics.h"
 
@@ -108,6 +108,17 @@ std::string describe_unwritten(Sessions& sessions) {
                                   sessions.shared.store.unsynced_runs());
   for (const std::string& reason : reasons) words += "; " + reason;
   return words;
+}
+
+void log_fate_of_unwritten(Sessions& sessions) {
+  uint64_t waiting = 0;
+  uint64_t lost = 0;
+  for (const auto& [id, session] : sessions.all) {
+    // A job that lives hands its ring to the next daemon by itself.
+    (session->is_kept() || session->goes_on() ? waiting : lost) += session->unwritten_events();
+  }
+  if (waiting > 0) spdlog::warn("{} events wait in shared memory for the next daemon", waiting);
+  if (lost > 0) spdlog::error("{} events are lost", lost);
 }
 
 }  // namespace tfeventd::server

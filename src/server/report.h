@@ -14,4 +14,7 @@ std::string metrics_of(Sessions& sessions);
 // How many events are unwritten, and why, for the log.
 std::string describe_unwritten(Sessions& sessions);
 
+// For a daemon that gives up: how many events a later one can store, and how many not.
+void log_fate_of_unwritten(Sessions& sessions);
+
 }  // namespace tfeventd::server

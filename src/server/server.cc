@@ -108,7 +108,7 @@ class Server::Loop {
   }
 
   void adopt_orphans() {
-    for (KeptRings::Orphan& orphan : sessions_.kept_rings.take_orphans()) {
+    for (KeptRings::Orphan& orphan : sessions_.kept_rings.take_orphans(sessions_.rings)) {
       add(stream_descriptor(io_), orphan.peer).adopt(std::move(orphan));
     }
   }
@@ -142,8 +142,8 @@ class Server::Loop {
         connection.session->step(awaited == &Connection::awaits_readable);
     bytes_since_poll_ += next.new_ring_bytes;
     if (next.finished) {
+      if (!connection.session->is_adopted()) last_client_left_ = Clock::now();
       connections_.erase(found);
-      last_client_left_ = Clock::now();
       return;
     }
 
@@ -251,17 +251,21 @@ class Server::Loop {
     if (drained_) return true;
     const uint64_t progress = store_.progress() - connections_.size();
     if (std::exchange(drain_progress_, progress) != progress) last_drain_progress_ = now;
-    // The next daemon takes those rings over, and until it starts no other user is served.
-    const auto is_held_ring = [](const auto& entry) {
-      return entry.second->has_ring() && !entry.second->report().held_up.empty();
+    // The next daemon takes those rings over. Until it starts, a service serves no other user; and
+    // a job that has adopted another's backlog is not to wait for that one's disk.
+    const auto can_leave = [this](const auto& entry) {
+      Session& session = *entry.second;
+      return session.is_kept() && (supervisor_.keeps_descriptors() || session.is_adopted()) &&
+             !session.report().held_up.empty();
     };
-    const bool can_hand_over = supervisor_.keeps_descriptors() && store_.unsynced_runs() == 0 &&
-                               std::ranges::all_of(sessions_.all, is_held_ring);
+    const bool can_hand_over =
+        store_.unsynced_runs() == 0 && std::ranges::all_of(sessions_.all, can_leave);
     const auto patience =
         std::min(settings_->drain_timeout, can_hand_over ? 1000ms : settings_->drain_timeout);
     if (now - last_drain_progress_ < patience) return false;
     spdlog::error("giving up after {:g} s without progress: {}",
                   std::chrono::duration<double>(patience).count(), describe_unwritten(sessions_));
+    log_fate_of_unwritten(sessions_);
     return true;
   }
 
@@ -269,7 +273,7 @@ class Server::Loop {
   writer::Shared shared_;
   CurrentSettings& settings_ = shared_.settings;
   store::Store& store_ = shared_.store;
-  Sessions sessions_{shared_, KeptRings(supervisor_)};
+  Sessions sessions_{shared_, KeptRings(supervisor_, settings_->ring_folder)};
   asio::io_context io_{1};
   std::map<Id, Connection> connections_;
   // Before the socket tells anyone that we are up.

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include "protocol/fields.h"
 #include "server/report.h"
@@ -46,6 +47,7 @@ pb::Reply welcome(const writer::Request& request, const Sessions& sessions) {
   limits.set_max_backlog_bytes(settings->max_backlog_bytes);
   limits.set_max_open_runs(settings->max_open_runs_per_user);
   limits.set_drop_when_full(settings->drop_when_full);
+  limits.set_ring_folder(settings->ring_folder);
   return reply;
 }
 
@@ -112,7 +114,9 @@ Session::NextStep Session::step(bool socket_is_readable) {
 
   next.writable = !outbox.empty();
   next.finished = state.is_finished && (!next.writable || draining_);
-  if (next.finished && ring_ && (ring_is_spent_ || state.has_failed)) {
+  if (state.is_for_another) {
+    sessions_.kept_rings.put_aside(ring_->identity());
+  } else if (next.finished && ring_ && (ring_is_spent_ || state.has_failed)) {
     sessions_.kept_rings.forget(ring_->identity(), peer());
   }
   if (ring_) {
@@ -194,7 +198,9 @@ void Session::attach_ring(uint64_t sequence) {
         pb::Refusal::LIMIT);
   }
   try {
-    ring_.emplace(inbox_.descriptor());
+    const bool may_be_named =
+        !client_.shared.settings->ring_folder.empty() && peer().uid == ::geteuid();
+    ring_.emplace(inbox_.descriptor(), may_be_named);
   } catch (const queue::RingViolation& violation) {
     throw Refused(violation.what());
   }
@@ -212,7 +218,7 @@ void Session::attach_ring(uint64_t sequence) {
                              text::bytes_in_words(limit), "max_ring_bytes_per_user");
   }
 
-  sessions_.kept_rings.keep(*ring_, peer(), client_.account.connections);
+  is_kept_ = sessions_.kept_rings.keep(*ring_, peer(), client_.account.connections);
   use_ring();
   pb::Reply done = reply_to(sequence, 0);
   done.mutable_done()->set_ring_sequence(ring_->note().sequence);
@@ -222,11 +228,15 @@ void Session::attach_ring(uint64_t sequence) {
 
 void Session::adopt(KeptRings::Orphan orphan) {
   try {
-    ring_.emplace(orphan.ring);
+    client_.may_be_anothers = !orphan.path.empty();
+    ring_.emplace(orphan.ring, client_.may_be_anothers);
     use_ring();
     finish_ring();
   } catch (const queue::RingViolation& violation) {
-    spdlog::warn("cannot read what process {} (user {}) left behind: {}", peer().pid, peer().uid,
+    spdlog::warn("cannot read what process {} (user {}) left behind{}: {}", peer().pid, peer().uid,
+                 orphan.path.empty() ? ""
+                                     : " in " + text::quote(orphan.path.native()) +
+                                           ", which is damaged and is removed",
                  violation.what());
     sessions_.kept_rings.forget(orphan.identity, peer());
     end_input(std::nullopt);
@@ -239,6 +249,7 @@ void Session::use_ring() {
   ring_->set_note(ring_->note());
   ring_->wake();
   ring_->set_lagging(false);
+  ring_->set_awaits_ended(false);
   seen_published_ = ring_->note().position;
   // A client checks its events against the limit that it was told when it made its ring. Their
   // calls have returned, so no lower limit of a later config may refuse them.
@@ -272,7 +283,7 @@ void Session::drain() {
 void Session::finish_ring() {
   next_ = Next::kEnd;
   // A client that lives on after the daemon may publish more. One that hung up first cannot.
-  const bool has_ended = inbox_.ended();
+  const bool has_ended = is_adopted() || (inbox_.ended() && !ring_->is_moving());
   if (has_ended) client_.turn.mark_gone();
   if (writer_->finish_at(ring_->untrusted_published(), has_ended)) ring_is_spent_ = has_ended;
 }
@@ -296,6 +307,14 @@ bool Session::once_a_second(bool others_wait) {
   return true;
 }
 
+bool Session::is_kept() const {
+  // A user's files in /dev/shm may be removed at logout.
+  struct stat file{};
+  return ring_ && is_kept_ &&
+         (!ring_->is_named() ||
+          (::fstat(ring_->descriptor().get(), &file) == 0 && file.st_nlink > 0));
+}
+
 void Session::charge_ring(uint64_t bytes) {
   client_.account.ring_bytes += bytes - std::exchange(ring_bytes_, bytes);
 }
@@ -310,6 +329,9 @@ void Session::describe(pb::Status::Client& client) {
     client.set_ring_bytes(ring_bytes_);
     client.set_dropped(ring_->dropped());
   }
+  client.set_kept(is_kept());
+  client.set_adopted(is_adopted());
+  if (inbox_.ended()) client.set_unwritten_events(unwritten_events());
   if (!writer_) return;
   client.set_lag_seconds(writer_->state().lag.count());
   client.set_open_runs(writer_->open_runs());

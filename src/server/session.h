@@ -65,7 +65,11 @@ class Session {
   bool once_a_second(bool others_wait);
 
   const Peer& peer() const { return client_.peer; }
-  bool has_ring() const { return ring_.has_value(); }
+  bool is_adopted() const { return socket_ < 0; }
+  // Whether its ring outlasts both its process and this daemon.
+  bool is_kept() const;
+  // Whether its process is still there, and has a ring.
+  bool goes_on() const { return ring_ && !inbox_.ended(); }
   uint64_t dropped() const { return ring_ ? ring_->dropped() : 0; }
   writer::Activity::Report report() { return client_.activity.report(); }
   void describe(pb::Status::Client& client);
@@ -96,6 +100,7 @@ class Session {
   uint64_t published_a_second_ago_ = 0;
   bool draining_ = false;
   bool asleep_ = false;
+  bool is_kept_ = true;
   bool ring_is_spent_ = false;  // Nothing more will ever be read from it, by any daemon.
   Rhythm rhythm_{Clock::now()};
   uint64_t ring_bytes_ = 0;

@@ -56,6 +56,9 @@ struct Settings {
   // Exit after this long without a client; 0 for never.
   std::chrono::milliseconds idle_exit{0};
 
+  // Where a private daemon's clients keep their rings, and it adopts them. Empty for any other.
+  std::filesystem::path ring_folder;
+
   // Takes over what cannot change while the daemon runs. Returns the keys in which that differed.
   std::vector<std::string_view> keep_fixed_keys_of(const Settings& running);
 };

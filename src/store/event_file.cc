@@ -6,7 +6,6 @@
 #include "os/error.h"
 #include "record/crc32c.h"
 #include "record/version_marks.h"
-#include "store/file_name.h"
 
 namespace tfeventd::store {
 
@@ -18,7 +17,7 @@ std::string version_record(const VersionMarks& marks) {
   std::string event;
   protozero::pbf_writer fields(event);
   fields.add_double(kWallTime,
-                    std::chrono::duration<double>(system_clock::now().time_since_epoch()).count());
+                    std::chrono::duration<double>(marks.time.time_since_epoch()).count());
   fields.add_string(kFileVersion, "brain.Event:2");
   {
     protozero::pbf_writer source(fields, kSourceMetadata);
@@ -33,11 +32,10 @@ std::string version_record(const VersionMarks& marks) {
 }
 
 EventFile::EventFile(Disk& disk, OpenFileSlots& slots, const Folder& folder,
-                     std::string_view suffix)
+                     const std::function<std::string()>& next_name)
     : disk_(disk), slots_(slots), folder_(folder), last_write_(system_clock::now()) {
-  name_ = latest_event_file(disk_.list(folder_));
   for (int attempt = 0; !file_; ++attempt) {
-    name_ = next_file_name(name_, system_clock::to_time_t(last_write_), host_name(), suffix);
+    name_ = next_name();
     try {
       file_ = disk_.open(folder_, name_, Disk::Mode::kCreate);
     } catch (const std::system_error& error) {
@@ -89,8 +87,8 @@ void EventFile::start(VersionMarks marks) {
   if (!marks_.continues) beginning_end_ = size();
 }
 
-void EventFile::mark_new_job() {
-  if (beginning_end_ != size()) start({.parent = marks_.parent});
+void EventFile::mark_new_job(system_clock::time_point time) {
+  if (beginning_end_ != size()) start({.parent = marks_.parent, .time = time});
 }
 
 void EventFile::mark_rejoined() {

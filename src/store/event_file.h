@@ -33,6 +33,7 @@ struct VersionMarks {
   std::optional<std::string> continues;  // None if they begin a job.
   std::string parent;
   bool is_rejoined = false;
+  std::chrono::system_clock::time_point time = std::chrono::system_clock::now();
 };
 
 std::string version_record(const VersionMarks& marks);
@@ -41,8 +42,9 @@ std::string version_record(const VersionMarks& marks);
 // Failures throw std::system_error.
 class EventFile {
  public:
-  // Makes an empty file that sorts after those in the folder, which must outlive this.
-  EventFile(Disk& disk, OpenFileSlots& slots, const Folder& folder, std::string_view suffix);
+  // Makes an empty file in the folder, which must outlive this, under the first name that is free.
+  EventFile(Disk& disk, OpenFileSlots& slots, const Folder& folder,
+            const std::function<std::string()>& next_name);
   EventFile(const EventFile&) = delete;
   EventFile& operator=(const EventFile&) = delete;
   ~EventFile();
@@ -73,7 +75,7 @@ class EventFile {
 
   // Writes another, by which readers know that a new job goes on in the file, unless the file ends
   // with one that says so.
-  void mark_new_job();
+  void mark_new_job(std::chrono::system_clock::time_point time);
   void mark_rejoined();
 
   // The file whose job its last job goes on with; none if that began here.

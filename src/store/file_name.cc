@@ -26,6 +26,10 @@ std::optional<int64_t> digits_after(std::string_view prefix, size_t count, std::
   return static_cast<int64_t>(value);
 }
 
+int64_t microseconds_of(std::chrono::system_clock::time_point time) {
+  return std::max<int64_t>(time.time_since_epoch() / std::chrono::microseconds(1), 0);
+}
+
 std::string stem_of(int64_t seconds, std::string_view host) {
   return fmt::format("{}{:010}.{}.", kEventFilePrefix, seconds, host);
 }
@@ -67,18 +71,35 @@ std::string_view latest_file_of(std::string_view host, const std::vector<std::st
   return latest;
 }
 
-std::string next_file_name(std::string_view latest, int64_t seconds, std::string_view host,
-                           std::string_view suffix) {
+std::string next_file_name(std::string_view latest, std::chrono::system_clock::time_point now,
+                           std::string_view host, std::string_view suffix) {
+  const int64_t microseconds = microseconds_of(now);
+  const int64_t first = microseconds % (kLastCounter + 1);
   const auto stem = [&](int64_t at) { return stem_of(at, host); };
   const auto name = [&](int64_t at, int64_t counter) {
     return fmt::format("{}{:06}{}", stem(at), counter, suffix);
   };
   const int64_t latest_seconds = digits_after(kEventFilePrefix, kSecondsDigits, latest).value_or(0);
-  seconds = std::clamp(seconds, latest_seconds, kLastSecond);
-  if (name(seconds, 0) > latest && !latest.starts_with(stem(seconds))) return name(seconds, 0);
+  const int64_t seconds =
+      std::clamp(microseconds / (kLastCounter + 1), latest_seconds, kLastSecond);
   const auto counter = digits_after(stem(seconds), kCounterDigits, latest);
+  if (counter ? first > *counter : name(seconds, first) > latest) return name(seconds, first);
   if (counter && *counter < kLastCounter) return name(seconds, *counter + 1);
   return name(std::min(seconds + 1, kLastSecond), 0);
+}
+
+std::string late_file_name(std::string_view place, std::chrono::system_clock::time_point opened,
+                           std::string_view suffix) {
+  constexpr size_t kDigits = kSecondsDigits + kCounterDigits;
+  if (place.ends_with(suffix) && suffix < "~") place.remove_suffix(suffix.size());
+  int64_t number = microseconds_of(opened);
+  const size_t mark = place.size() - std::min(place.size(), kDigits + 1);
+  if (const auto earlier = digits_after("~", kDigits, place.substr(mark))) {
+    place = place.substr(0, mark);
+    number = std::max(number, *earlier + 1);
+  }
+  const std::string name = fmt::format("{}~{:016}", place, number);
+  return name.size() + suffix.size() > NAME_MAX ? name : name + std::string(suffix);
 }
 
 }  // namespace tfeventd::store

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -22,9 +23,15 @@ std::string_view latest_event_file(const std::vector<std::string>& names);
 // The last of `names` that next_file_name() could have made for `host`; empty if there is none.
 std::string_view latest_file_of(std::string_view host, const std::vector<std::string>& names);
 
-// events.out.tfevents.<seconds>.<host>.<counter><suffix>. It sorts after `latest`, whatever the
-// clock says, because TensorBoard reads a run's files in that order.
-std::string next_file_name(std::string_view latest, int64_t seconds, std::string_view host,
+// events.out.tfevents.<seconds>.<host>.<counter><suffix>. The counter starts at the microsecond, so
+// that a run which is deleted and begun again gets other names. It sorts after `latest`, whatever
+// the clock says, because TensorBoard reads a run's files in that order.
+std::string next_file_name(std::string_view latest, std::chrono::system_clock::time_point now,
+                           std::string_view host, std::string_view suffix);
+
+// `place` with ~<microseconds> before the suffix, which sorts right after it. If several jobs have
+// the same place, their files are in the order in which they `opened` the run.
+std::string late_file_name(std::string_view place, std::chrono::system_clock::time_point opened,
                            std::string_view suffix);
 
 }  // namespace tfeventd::store

@@ -62,6 +62,7 @@ void Run::attempt(const auto& work) {
   const RunHealth::Attempt under_way(health_);
   made_file_ = false;
   try {
+    if (!to_repeat_.empty()) forget_copies_of_deleted_jobs();
     if (!to_repeat_.empty()) write_again();
     work();
     if (file_ && file_->descriptor() && !file_->keep_open()) close_file_or_throw(false);
@@ -119,22 +120,27 @@ void Run::append(const std::shared_ptr<Job>& job, Slice& records, const TakeNote
 }
 
 // A job may open the run ahead of a dead one's backlog. Until it has an event it gives way, and
-// then begins again. Once two have events they go on as one, since a run has one active file.
+// then begins again. Once two have events they go on as one, since a run has one active file. But a
+// late job keeps to files of its own.
 void Run::turn_to(const std::shared_ptr<Job>& job) {
-  if (job == job_) return;
-  if (!job->has_events) {
+  if (job == writing_) return;
+  const bool is_apart = is_file_late_ || job->is_late();
+  if (is_apart && file_ && file_->name() != job->place().file) close_file_or_throw(true);
+  if (job != job_ && !job->has_events) {
     job->forget_beginning();
-  } else if (job_ && job_->has_events) {
-    return;
-  } else if (job_ && job_->file()) {
-    close_file_or_throw(true);  // Only a file's first record can go back to an earlier job.
+    may_not_be_latest_ = !is_apart;
+    job_ = job;
+  } else if (job != job_ && (is_apart || !job_ || !job_->has_events)) {
+    // Only a file's first record can go back to an earlier job.
+    if (job_ && job_->file()) close_file_or_throw(true);
+    job_ = job;
   }
-  job_ = job;
+  writing_ = job;
 }
 
 // In a file that was there before it.
 void Run::begin_job() {
-  file_->mark_new_job();
+  file_->mark_new_job(time_of_beginning());
   note_version_record(false);
 }
 
@@ -188,12 +194,13 @@ void Run::prepare_file(const Slice& next) {
   if (file_ && !file_->reopen()) leave_disturbed_file();
   if (!file_) {
     if (health_.failing()) try_scratch_file(next);
-    file_.emplace(context_.disk, context_.open_files, spec_.folder, spec_.suffix);
+    make_file();
     made_file_ = true;
     neighbours_.add_own_file(file_->name());
     const os::Lock lock(state_mutex_);
     spacing_.start_file();
   }
+  writing_->set_place(file_->name());
   if (file_->size() == 0) {
     file_->start(next_marks());
     note_version_record(true);
@@ -216,6 +223,7 @@ void Run::leave_disturbed_file() {
 // For the active file, which is still empty.
 VersionMarks Run::next_marks() {
   VersionMarks marks{job_->file(), spec_.parent};
+  marks.time = time_of_beginning();
   if (marks.continues == "") {
     std::vector<std::string> names = context_.disk.list(spec_.folder);
     std::erase(names, file_->name());
@@ -331,9 +339,11 @@ void Run::write_again() {
   try {
     Slice arrived;
     for (const Slice& records : to_repeat_) {
+      // A late job may leave the file, and this is the last chance to sync it.
+      if (records.job != writing_ && file_ && file_->descriptor()) file_->descriptor()->sync();
       turn_to(records.job);
       if (!job_->file()) begun.push_back(job_);
-      if (&records == &to_repeat_.front()) prepare_file(records);
+      if (&records == &to_repeat_.front() || !file_) prepare_file(records);
       if (!job_->file()) begin_job();
       file_->append(records, arrived);
       job_->has_events = true;

@@ -22,6 +22,14 @@ struct RunSpec {
   std::string parent;                    // Of a sub-run; see record/version_marks.h.
   std::optional<std::string> continues;  // As Job::file(), if an earlier daemon began its job.
   bool is_alive = true;                  // Its client has not gone.
+  std::shared_ptr<const EndTime> ended_at{};
+  std::chrono::system_clock::time_point opened_at = std::chrono::system_clock::now();
+  JobPlace place{};
+};
+
+// A job's events have come for a run that was deleted after that job's end.
+struct Deleted : std::runtime_error {
+  Deleted() : std::runtime_error("their job has ended, and its event file was deleted") {}
 };
 
 // What all runs share.
@@ -67,6 +75,12 @@ class Run {
 
   // Makes sure that there is an active file.
   void start(const std::shared_ptr<Job>& job);
+
+  // For a job that may be over. Throws std::system_error while the run's disk is not mounted.
+  void throw_if_deleted(Job& job);
+
+  // For a job that goes ahead of a dead one's backlog, which has to fit in before its events.
+  void leave_file_of_others(const Job& job);
 
   // Makes sure that a file could be made.
   void probe();
@@ -123,6 +137,12 @@ class Run {
   void write_again() REQUIRES(write_mutex_);
   void publish_state() REQUIRES(write_mutex_);
 
+  // late_jobs.cc
+  bool is_deleted(Job& job) REQUIRES(write_mutex_);
+  void forget_copies_of_deleted_jobs() REQUIRES(write_mutex_);
+  void make_file() REQUIRES(write_mutex_);
+  std::chrono::system_clock::time_point time_of_beginning() const REQUIRES(write_mutex_);
+
   RunContext& context_;
   const std::string name_;
   RunSpec spec_;  // Changed under both write_mutex_ and state_mutex_, and read under either.
@@ -138,7 +158,9 @@ class Run {
   std::optional<EventFile> file_ GUARDED_BY(write_mutex_);
   std::vector<Slice> to_repeat_
       GUARDED_BY(write_mutex_);  // Lost by a failed sync. Nothing else is written before them.
-  std::shared_ptr<Job> job_ GUARDED_BY(write_mutex_);  // Whose events go into the active file.
+  std::shared_ptr<Job> job_ GUARDED_BY(write_mutex_);      // Whose events go into the active file.
+  std::shared_ptr<Job> writing_ GUARDED_BY(write_mutex_);  // The same, or one that goes on as it.
+  bool is_file_late_ GUARDED_BY(write_mutex_) = false;     // The last one made is a late job's.
   bool may_not_be_latest_ GUARDED_BY(write_mutex_) = false;
   bool made_file_ GUARDED_BY(write_mutex_) = false;  // In the current attempt.
 

@@ -3,22 +3,26 @@
 #include <algorithm>
 #include <utility>
 
+#include "os/place.h"
+
 namespace tfeventd::store {
 
 std::unique_ptr<Store::Lease> Store::open(RunSpec spec, uint64_t client,
                                           const std::function<bool(uint64_t)>& runs_beside) {
   spec.folder = context_.disk.resolve(spec.folder);
+  if (!spec.place.mount_depth)
+    spec.place.mount_depth = os::place_of(spec.folder.path()).mount_depth;
   os::Lock lock(mutex_);
   const auto [found, is_new] = runs_.try_emplace(spec.folder.path().native(), context_, spec);
   Entry& entry = found->second;
   if (is_new) entry.key = &found->first;
   const bool shared = !entry.leases.empty();
-  auto job = std::make_shared<Job>(spec.continues, spec.is_alive);
+  auto job = std::make_shared<Job>(spec.continues, spec.is_alive, spec.place, spec.opened_at);
   for (const Lease* holder : entry.leases) {
     if (!spec.continues && runs_beside(holder->client_)) job = holder->job_;
   }
   entry.leases.reserve(entry.leases.size() + 1);  // A lease must not end under the lock.
-  auto lease = std::make_unique<Lease>(*this, entry, client, std::move(job));
+  auto lease = std::make_unique<Lease>(*this, entry, client, std::move(job), spec.ended_at);
   entry.leases.push_back(lease.get());
   if (entry.resting) resting_.erase(*std::exchange(entry.resting, std::nullopt));
   lock.unlock();
@@ -50,6 +54,7 @@ bool Store::Lease::leave() {
 }
 
 Store::Lease::~Lease() {
+  job_->remove_writer(ended_at_);
   const os::Lock lock(store_.mutex_);
   std::erase(entry_.leases, this);
   if (has_left_) --entry_.leaving;

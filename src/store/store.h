@@ -17,8 +17,15 @@ class Store {
   // One client's hold on a run.
   class Lease {
    public:
-    Lease(Store& store, Entry& entry, uint64_t client, std::shared_ptr<Job> job)
-        : store_(store), entry_(entry), client_(client), job_(std::move(job)) {}
+    Lease(Store& store, Entry& entry, uint64_t client, std::shared_ptr<Job> job,
+          std::shared_ptr<const EndTime> ended_at)
+        : store_(store),
+          entry_(entry),
+          client_(client),
+          job_(std::move(job)),
+          ended_at_(std::move(ended_at)) {
+      job_->add_writer(ended_at_);
+    }
     Lease(const Lease&) = delete;
     Lease& operator=(const Lease&) = delete;
     ~Lease();
@@ -47,6 +54,7 @@ class Store {
     Entry& entry_;
     const uint64_t client_;
     const std::shared_ptr<Job> job_;
+    const std::shared_ptr<const EndTime> ended_at_;
     bool has_left_ = false;
   };
 

@@ -1,5 +1,6 @@
 tfeventd_library(writer
   activity.cc
+  adoption.cc
   append.cc
   batch.cc
   claims.cc
@@ -8,6 +9,7 @@ tfeventd_library(writer
   commands.cc
   copies_ahead.cc
   frames.cc
+  job_note.cc
   names.cc
   open_run.cc
   open_runs.cc

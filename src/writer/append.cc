@@ -21,7 +21,7 @@ void append_to(OpenRun& open, store::Slice& records, queue::Note note,
   const uint64_t bytes = records.size();
   const store::TakeNote note_write = take_notes(*client.ring, note);
   const auto note_job_and_write = [&](const std::string& file, auto... progress) {
-    open.note_job_file(file);
+    open.note_job(file, true);
     note_write(file, progress...);
   };
   const auto write = [&] {
@@ -49,6 +49,8 @@ void append(Batch batch, const queue::Note* replayed) {
       give_up(refused);
     } catch (const store::Stream::Changed& changed) {
       give_up(Refused(changed.what()));
+    } catch (const store::Deleted&) {
+      write.run->dropped_as_deleted += records.count;
     }
   }
 }

@@ -9,7 +9,7 @@ namespace tfeventd::writer {
 std::set<std::string> folders_ahead(Client& client, OpenRuns& runs) {
   using namespace protocol::request;
   const auto rules = client.shared.settings.get();
-  std::set<std::string> folders;
+  std::set<std::string> folders = runs.leased_folders();
   const auto add = [&](const store::RunSpec& spec) {
     std::ignore = OpenRun{.client = client, .spec = spec}.try_for(
         {}, [&] { folders.insert(client.shared.disk.resolve(spec.folder).path()); });

@@ -4,8 +4,7 @@
 
 namespace tfeventd::writer {
 
-// Looks through the rest of a gone client's backlog for the folders that it will write to and has
-// no lease on yet.
+// The folders that a gone client has a lease on, and those that the rest of its backlog is for.
 std::set<std::string> folders_ahead(Client& client, OpenRuns& runs);
 
 }  // namespace tfeventd::writer

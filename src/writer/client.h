@@ -57,7 +57,10 @@ struct Client {
   // These are set once, before its writer is made.
   queue::Consumer* ring = nullptr;
   std::optional<uint64_t> event_limit;  // A client's ring keeps the one that it was made for.
-  bool is_inherited = false;  // An earlier daemon has had its ring, and opened runs for it.
+  bool is_inherited = false;     // An earlier daemon has had its ring, and opened runs for it.
+  bool may_be_anothers = false;  // It is a named ring that was left behind.
+
+  std::set<std::string> deleted_folders;  // Each ends with a slash. For its writer thread.
 };
 
 }  // namespace tfeventd::writer

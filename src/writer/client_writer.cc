@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "writer/adoption.h"
 #include "writer/append.h"
 #include "writer/claims.h"
 #include "writer/closing.h"
@@ -43,6 +44,7 @@ void ClientWriter::carry_out_command() {
     }
   } catch (const Refused& refused) {
     client_.outbox.send(reply_to(frame.sequence + 1, request.run, refused));
+  } catch (const store::Deleted&) {  // NOLINT(bugprone-empty-catch): no one waits for an answer.
   }
   // A refusal goes before the release, so that no kill can lose it. A `done` goes after, so that
   // the client finds its backlog gone; if that is lost, the next daemon's greeting stands for it.
@@ -97,7 +99,8 @@ void ClientWriter::work() {
     working_since_ = *std::exchange(woken_at_, std::nullopt);
     lock.unlock();
     try {
-      outcome.is_finished = write_published();
+      outcome.is_for_another = client_.may_be_anothers && !sees_same_folders(client_);
+      outcome.is_finished = outcome.is_for_another || write_published();
     } catch (const queue::RingViolation& violation) {
       const Refused refused = Refused(violation.what()).as_fatal();
       client_.outbox.send(reply_to(frames_.sequence() + 1, 0, refused));

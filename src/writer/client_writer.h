@@ -30,6 +30,7 @@ class ClientWriter {
     bool waits_for_replies = false;  // It needs a wake() once the outbox has room.
     bool is_finished = false;
     bool has_failed = false;              // The ring is broken.
+    bool is_for_another = false;          // It was left unread, for a daemon that sees its folders.
     std::chrono::duration<double> lag{};  // How long the oldest unwritten frames have waited.
   };
   State state();

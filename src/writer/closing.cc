@@ -52,8 +52,12 @@ void mark_death(OpenRun& open) {
     store::Records records;
     records.add(event.SerializeAsString());
     store::Slice mark(std::move(records));
-    cause =
-        open.try_for({}, [&] { open.run()->append(open.lease->job(), mark, [](auto&&...) {}); });
+    const auto& job = open.lease->job();
+    cause = open.try_for({}, [&] {
+      // A mark is neither worth a run that was deleted, nor a file of a job that has none.
+      if (!open.client.shared.disk.status(open.run()->folder(), job->place().file)) return;
+      open.run()->append(job, mark, [](auto&&...) {});
+    });
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): `cause` says it.
   }
   if (cause) spdlog::warn("{}: cannot log that its job died: {}", open.label(), in_words(cause));
@@ -71,6 +75,10 @@ std::optional<Refused> close_run(OpenRuns& runs, uint32_t handle, bool discards)
     std::ignore =
         open->try_for({}, [&] { open->run()->side_files().discard(folder, file.second); });
   }
+  if (open->dropped_as_deleted > 0) {
+    spdlog::warn("{}: {} events are dropped: {}", open->label(), open->dropped_as_deleted,
+                 store::Deleted().what());
+  }
   std::optional<Refused> refused;
   if (open->lease && open->lease->leave()) refused = finish(*open);
   open->pass_on_warnings();
@@ -79,7 +87,8 @@ std::optional<Refused> close_run(OpenRuns& runs, uint32_t handle, bool discards)
 }
 
 void close_all(Client& client, OpenRuns& runs, bool has_ended) {
-  const bool has_died = has_ended && client.ring->has_died() && !lives_on(client.peer);
+  const bool has_died =
+      has_ended && client.ring->has_died() && (client.may_be_anothers || !lives_on(client.peer));
   std::set<std::string> marked;
   while (OpenRun* open = runs.any()) {
     // A lazy run to which nothing was logged stays without a folder.

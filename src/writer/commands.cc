@@ -8,10 +8,11 @@
 namespace tfeventd::writer {
 namespace {
 
-void flush(OpenRun& open, bool sync) {
+void flush(OpenRun& open, const pb::Flush& asked) {
   if (open.refusal) throw Refused(*open.refusal);
+  if (asked.sync() || asked.with_ended()) open.await_ended();
   open.pass_on_warnings();
-  if (!sync) return;
+  if (!asked.sync()) return;
   open.await_turn();
   open.retry([&] { open.run()->sync(); });
   if (const uint64_t lost = open.run()->health().events_at_risk_since(open.told)) {
@@ -80,11 +81,15 @@ bool carry_out(Client& client, OpenRuns& runs, const Request& request, const que
       runs.open(request.run, request.body).open_now();
       return true;
     case kFlush: {
-      const bool sync = parse<pb::Flush>(request.body).sync();
-      flush(runs.get(request.run), sync);
+      const auto asked = parse<pb::Flush>(request.body);
+      flush(runs.get(request.run), asked);
       return true;
     }
     case kClose:
+      try {
+        runs.get(request.run).await_ended();
+      } catch (const Refused&) {  // NOLINT(bugprone-empty-catch): it has nothing to wait for.
+      }
       if (auto refused = close_run(runs, request.run, true)) throw Refused(*refused);
       return true;
     case kSideFile: {

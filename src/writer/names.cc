@@ -88,6 +88,9 @@ store::RunSpec run_spec_for(const pb::Open& open, const Peer& peer, const Settin
       .suffix = open.suffix(), .lazy = open.lazy(), .owner = peer.uid, .new_file = open.new_file()};
   if (open.has_directory()) {
     spec.folder = directory_for(open.directory(), peer);
+    if (open.resolved().starts_with('/') && open.resolved().find('\0') == std::string::npos) {
+      spec.folder.relative = fs::path(open.resolved()).relative_path();
+    }
     spec.folder.umask = open.has_umask() ? open.umask() & 0777 : rules.umask;
     spec.name = text::printable(open.directory());
   } else {
@@ -108,6 +111,10 @@ store::RunSpec run_spec_for(const pb::Open& open, const Peer& peer, const Settin
   spec.parent = open.parent();
   if (!record::is_parent_path(spec.parent)) refuse("parent", spec.parent, record::kNoParentPath);
   if (open.continues()) spec.continues = "";
+  if (const auto since_1970 = std::chrono::microseconds(open.opened_at() % (uint64_t{1} << 53));
+      open.opened_at() != 0) {
+    spec.opened_at = std::min(spec.opened_at, std::chrono::system_clock::time_point(since_1970));
+  }
   return spec;
 }
 

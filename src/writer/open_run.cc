@@ -49,23 +49,66 @@ void refuse_if_hopeless(OpenRun& open, const OpenRun::Attempt& call) {
   }
 }
 
+// Most backlogs are gone in a moment, and most clients that have gone have none.
+bool is_behind_a_backlog(OpenRun& open) {
+  for (const auto end = Clock::now() + 200ms;;) {
+    const auto predecessor = open.client.turn.predecessor(*open.lease);
+    if (!predecessor) return false;
+    const bool lasts = predecessor->overdue || !predecessor->held_up.empty();
+    if (lasts || open.spec.lazy || Clock::now() > end) return true;
+    open.client.activity.pause_until(Clock::now() + 500us);
+  }
+}
+
+// For another client, which is `held_up` if that is not empty.
+void wait_a_moment(OpenRun& open, const std::string& held_up) {
+  Client& client = open.client;
+  client.activity.begin_try(open.spec.name, open.run(), {});
+  client.activity.end_try(*client.ring, held_up);
+  if (open.told_causes.empty()) open.tell_held_up(held_up);
+  client.activity.pause_until(Clock::now() + 2ms);
+}
+
 }  // namespace
 
 void OpenRun::open_now() {
-  const std::error_code cause = try_for({}, [this] {
+  bool comes_later = false;
+  const std::error_code cause = try_for({}, [&] {
     look_up(*this);
-    if (!spec.lazy) run()->start(lease->job());
+    throw_if_deleted();
+    comes_later = is_behind_a_backlog(*this);
+    if (spec.lazy) return;
+    // A loader that is running would not go back from this job's file to the backlog's.
+    comes_later ? run()->probe() : run()->start(lease->job());
   });
   if (is_about_the_name(cause) || is_denial(cause)) refuse(*this, cause);
   is_proven = !cause && !spec.lazy;
+  if (!lease) return;
   // After a backlog that is still to come, the job has to begin again.
-  if (lease && !client.turn.predecessor(*lease)) note_job_file(lease->job()->file().value_or(""));
+  const auto begun = comes_later ? std::nullopt : lease->job()->file();
+  note_job(begun.value_or(lease->job()->place().file), begun.has_value());
 }
 
-void OpenRun::note_job_file(const std::string& name) {
-  if (name == noted_job_file) return;
-  client.ring->note_job_file(handle, name);
-  noted_job_file = name;
+void OpenRun::throw_if_deleted() {
+  if (!lease || !client.turn.is_gone()) return;
+  const std::string folder = lease->path() + '/';
+  try {
+    run()->throw_if_deleted(*lease->job());
+  } catch (const store::Deleted&) {
+    client.deleted_folders.insert(folder);
+    throw;
+  }
+  // Nor does a run come back by being opened again, or as the parent of a new one.
+  const auto holds_it = [&](const std::string& deleted) { return folder.starts_with(deleted); };
+  if (lease->job()->place().file.empty() && std::ranges::any_of(client.deleted_folders, holds_it)) {
+    throw store::Deleted();
+  }
+}
+
+void OpenRun::note_job(const std::string& file, bool has_begun) {
+  if (file == noted.place.file && has_begun == noted.has_begun) return;
+  noted = {{file, lease->job()->place().mount_depth}, has_begun};
+  client.ring->note_job(handle, noted.text());
 }
 
 void OpenRun::take_lease() {
@@ -82,23 +125,36 @@ void OpenRun::await_turn() {
   if (has_its_turn) return;
   while (const auto predecessor = client.turn.predecessor(*lease)) {
     if (predecessor->overdue) {
-      tell(pb::Notice::WARNING,
-           label() +
-               ": a process that has ended may still have events for it, behind another run that "
-               "is held up. They will come after this process's; `tfeventctl status` shows that "
-               "run");
+      // The job that is passed may have its last file in common with this one.
+      if (!lease->job()->has_events) run()->leave_file_of_others(*lease->job());
       break;
     }
-    client.activity.begin_try(spec.name, run(), {});
-    client.activity.end_try(*client.ring, predecessor->held_up);
-    if (told_causes.empty()) tell_held_up(predecessor->held_up);
-    client.activity.pause_until(Clock::now() + 2ms);
+    if (!predecessor->held_up.empty()) lease->job()->was_held_up = true;
+    wait_a_moment(*this, predecessor->held_up);
   }
   tell_held_up("");
   if (is_restored) {
     retry([this] { refuse_if_hopeless(*this, [this] { run()->adopt_earlier_files(); }); });
   }
   has_its_turn = true;
+}
+
+void OpenRun::await_ended() {
+  if (refusal || !client.turn.others_have_gone()) return;
+  take_lease();
+  queue::Note note = client.ring->note();
+  Clock::time_point seen;
+  while (const auto ended = client.turn.ended_writer(*lease, spec.name)) {
+    client.ring->set_awaits_ended(true);
+    if (std::exchange(seen, ended->progressed_at) != ended->progressed_at) {
+      ++note.events_done;  // Outside a batch it means nothing else.
+      client.ring->set_note(note);
+    }
+    wait_a_moment(*this, ended->held_up);
+  }
+  client.ring->set_awaits_ended(false);
+  if (!told_causes.empty()) client.ring->set_lagging(false);
+  tell_held_up("");
 }
 
 }  // namespace tfeventd::writer

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "writer/client.h"
+#include "writer/job_note.h"
 
 namespace tfeventd::writer {
 
@@ -21,15 +22,22 @@ struct OpenRun {
   // Takes the lease, and then lets clients that have gone finish with the run.
   void await_turn();
 
-  // Leaves word for the next daemon that the job has begun, and is in this file.
-  void note_job_file(const std::string& name);
+  // Waits for every client that has gone and left events for the run or its sub-runs. The client
+  // sees their progress as its own.
+  void await_ended();
+
+  // Throws store::Deleted if its job is over and the user has deleted the run.
+  void throw_if_deleted();
+
+  // Leaves word for the next daemon of the job's latest file, and whether it has begun there.
+  void note_job(const std::string& file, bool has_begun);
 
   // Runs `call`, which makes a file in the run's folder, as a try within retry().
   void prove_folder(const Attempt& call);
 
   // Calls `attempt` until it ends without a failure of the disk, with growing pauses, and tells the
-  // client once of each cause. Refused and Abandoned pass through. The client is told that the disk
-  // lags once a try has taken `slow_after`.
+  // client once of each cause. Refused and Abandoned pass through, and so does store::Deleted, for
+  // a job that is over. The client is told that the disk lags once a try has taken `slow_after`.
   void retry(const Attempt& attempt, std::optional<Clock::duration> slow_after = {});
 
   // Tries once, and again for as long as `patience` lasts. Returns why the last try failed, if it
@@ -61,7 +69,8 @@ struct OpenRun {
   std::vector<std::string> told_causes;  // Since it was last written.
   bool is_proven = false;  // Its folder has taken a file, so any trouble there may pass.
   bool has_its_turn = false;
-  std::string noted_job_file;
+  JobNote noted;
+  uint64_t dropped_as_deleted = 0;
 
   // The folders and transfers of side files whose last piece has not come.
   std::set<std::pair<std::string, uint64_t>> unfinished_files;

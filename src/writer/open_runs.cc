@@ -1,6 +1,5 @@
 #include "writer/open_runs.h"
 
-#include "store/file_name.h"
 #include "writer/names.h"
 
 namespace tfeventd::writer {
@@ -23,10 +22,13 @@ OpenRun& OpenRuns::open(uint32_t handle, const Bytes& open_message, bool is_rest
   OpenRun run{client_, handle, run_spec_for(open, client_.peer, rules), open.marks_death(),
               is_restored};
   if (!is_restored) {
-    client_.ring->note_job_file(handle, "");  // The handle may have stood for another run.
-  } else if (auto file = client_.ring->untrusted_job_file(handle); store::may_be_our_file(file)) {
-    run.spec.continues = std::move(file);
+    client_.ring->note_job(handle, "");  // The handle may have stood for another run.
+  } else {
+    run.noted = JobNote::from(client_.ring->untrusted_job_note(handle));
+    run.spec.place = run.noted.place;
+    if (run.noted.has_begun) run.spec.continues = run.noted.place.file;
   }
+  run.spec.ended_at = client_.turn.ended_at();
   if (++client_.account.open_runs > rules.max_open_runs_per_user) {
     --client_.account.open_runs;
     throw past_limit(run.label() + " is one open run too many",
@@ -46,6 +48,14 @@ OpenRun& OpenRuns::get(uint32_t handle) {
 OpenRun* OpenRuns::find(uint32_t handle) {
   const auto found = runs_.find(handle);
   return found == runs_.end() ? nullptr : &found->second;
+}
+
+std::set<std::string> OpenRuns::leased_folders() const {
+  std::set<std::string> folders;
+  for (const auto& [handle, run] : runs_) {
+    if (run.lease) folders.insert(run.lease->path());
+  }
+  return folders;
 }
 
 void OpenRuns::close(uint32_t handle) {

@@ -20,6 +20,8 @@ class OpenRuns {
   OpenRun* find(uint32_t handle);
   OpenRun* any() { return runs_.empty() ? nullptr : &runs_.begin()->second; }
 
+  std::set<std::string> leased_folders() const;
+
   uint64_t count() const { return count_.load(std::memory_order_relaxed); }
   uint64_t next_batch_number() { return ++batches_; }
 

@@ -50,8 +50,16 @@ std::error_code OpenRun::try_for(Clock::duration patience, const Attempt& attemp
 }
 
 void OpenRun::retry(const Attempt& attempt, std::optional<Clock::duration> slow_after) {
+  const auto unless_deleted = [&] {
+    throw_if_deleted();
+    attempt();
+  };
   for (int number = 1;; ++number) {
-    const Failure failure = make_try(*this, attempt, number, slow_after);
+    const Failure failure = make_try(*this, std::cref(unless_deleted), number, slow_after);
+    if (failure.cause && lease) {
+      lease->job()->was_held_up = true;
+      if (!noted.has_begun) note_job(lease->job()->place().file, false);
+    }
     const std::string cause = failure.cause ? in_words(failure.cause) : "";
     client.activity.end_try(*client.ring, cause);
     pass_on_warnings();
@@ -95,6 +103,7 @@ Refused OpenRun::cannot_write(const std::string& what, std::error_code cause) co
 
 std::string in_words(std::error_code cause) {
   if (cause.value() == EXDEV) return "a symbolic link in its path leaves the log directory";
+  if (cause.value() == ENODEV) return "its file system is not mounted";
   return cause.message();
 }
 

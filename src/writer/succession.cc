@@ -25,7 +25,10 @@ Succession::Turn::Turn(Succession& succession, int socket, Activity& activity)
   const os::Lock lock(succession.mutex_);
   id_ = ++succession.last_id_;
   succession.connected_[id_] = this;
-  if (socket < 0) succession.mark_gone(id_);
+  if (socket < 0) {
+    succession.mark_gone(id_);
+    *ended_at_ = Clock::time_point::min();
+  }
   // If this fails, the socket thread still sees the end a moment later.
   epoll_event watch{.events = EPOLLRDHUP | EPOLLONESHOT, .data = {.u64 = id_}};
   ::epoll_ctl(succession.hang_ups_.get(), EPOLL_CTL_ADD, socket, &watch);
@@ -34,7 +37,7 @@ Succession::Turn::Turn(Succession& succession, int socket, Activity& activity)
 void Succession::mark_gone(uint64_t id) {
   const auto found = connected_.find(id);
   if (found == connected_.end()) return;
-  found->second->gone_at_ = Clock::now();
+  *found->second->ended_at_ = found->second->gone_at_ = Clock::now();
   gone_.insert(connected_.extract(found));
 }
 
@@ -49,11 +52,6 @@ void Succession::notice_hang_ups() {
 void Succession::Turn::mark_gone() {
   const os::Lock lock(succession_.mutex_);
   succession_.mark_gone(id_);
-}
-
-bool Succession::Turn::is_gone() const {
-  const os::Lock lock(succession_.mutex_);
-  return succession_.gone_.contains(id_);
 }
 
 void Succession::Turn::claim(std::set<std::string> folders) {
@@ -95,9 +93,41 @@ std::optional<Succession::Predecessor> Succession::Turn::predecessor(
         lease.is_shared_with(id) || (other->claims_ && other->claims_->contains(lease.path()));
     if (has_events_here ? quiet < kPatience : !other->claims_ && quiet < kPatienceInDoubt) {
       found = Predecessor{};
-    } else if (has_events_here && !found) {
+    } else if ((has_events_here || !other->claims_) && !found) {
       found = Predecessor{.overdue = true};
     }
+  }
+  return found;
+}
+
+bool Succession::Turn::others_have_gone() {
+  const os::Lock lock(succession_.mutex_);
+  succession_.notice_hang_ups();
+  return !is_gone() && !succession_.gone_.empty();
+}
+
+std::optional<Succession::Predecessor> Succession::Turn::ended_writer(
+    const store::Store::Lease& lease, const std::string& name) {
+  const os::Lock lock(succession_.mutex_);
+  if (is_gone()) return std::nullopt;
+  const std::string below = lease.path() + '/';
+  std::optional<Predecessor> found;
+  for (const auto& [id, other] : succession_.gone_) {
+    const Activity::Report doing = other->activity_.report();
+    bool has_events =
+        doing.run == name || doing.run.starts_with(name + '/') || lease.is_shared_with(id);
+    if (const auto& claims = other->claims_) {
+      const auto next = claims->lower_bound(below);
+      has_events |=
+          claims->contains(lease.path()) || (next != claims->end() && next->starts_with(below));
+    } else {
+      has_events |=
+          Clock::now() - std::max(doing.progressed_at, other->gone_at_) < kPatienceInDoubt;
+    }
+    if (!has_events) continue;
+    if (!found) found.emplace();
+    if (found->held_up.empty()) found->held_up = doing.held_up;
+    found->progressed_at = std::max(found->progressed_at, doing.progressed_at);
   }
   return found;
 }

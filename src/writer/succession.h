@@ -19,6 +19,7 @@ class Succession {
   struct Predecessor {
     std::string held_up;   // Why its work on this very run waits, if it does.
     bool overdue = false;  // It is stuck on another run, and not worth waiting for any longer.
+    Clock::time_point progressed_at{};
   };
 
   // One client's place among the others, in the order of their arrival.
@@ -34,9 +35,10 @@ class Succession {
 
     // Its socket has ended.
     void mark_gone();
-    bool is_gone() const;
+    bool is_gone() const { return *ended_at_ != Clock::time_point::max(); }
+    std::shared_ptr<const store::EndTime> ended_at() const { return ended_at_; }
 
-    // The folders that the rest of its backlog is for, beside those that it has leases on. Until it
+    // The folders that the rest of its backlog may be for. Until it
     // has said so, a gone client may have events for any run.
     void claim(std::set<std::string> folders);
 
@@ -50,12 +52,20 @@ class Succession {
     // A gone client waits only for those that arrived before it, so no two wait for each other.
     std::optional<Predecessor> predecessor(const store::Store::Lease& lease);
 
+    // For a client that lives: a gone one that has events for the run `name`, or for one below it.
+    bool others_have_gone();
+    std::optional<Predecessor> ended_writer(const store::Store::Lease& lease,
+                                            const std::string& name);
+
    private:
     friend class Succession;
 
     Succession& succession_;
     Activity& activity_;
     uint64_t id_;
+    // Long ago for a ring that was left behind.
+    const std::shared_ptr<store::EndTime> ended_at_ =
+        std::make_shared<store::EndTime>(Clock::time_point::max());
     // Guarded by the succession's mutex.
     Clock::time_point gone_at_;
     std::optional<std::set<std::string>> claims_;

@@ -1,6 +1,7 @@
 // A job that does what each line of its input says, and answers each with a line: "ok" and perhaps
 // a number, or "error" and the message. Every writer gets the steps 0, 1, 2 and so on.
 
+#include <sys/wait.h>
 #include <tfeventd/writer.h>
 #include <unistd.h>
 
@@ -54,6 +55,12 @@ class Job {
       std::filesystem::current_path(rest);
     } else if (verb == "log") {
       for (int64_t i = 0; i < number; ++i) log("loss");
+    } else if (verb == "step") {
+      step_ = number;
+    } else if (verb == "value") {
+      value_ = static_cast<double>(number);
+    } else if (verb == "worker") {  // A forked child logs that many, and is waited for.
+      work_in_child(number);
     } else if (verb == "large") {  // One event of that many bytes, and a few more.
       return log(std::string(number, 't'));
     } else if (verb == "graph") {  // The same, but it takes no step.
@@ -90,9 +97,18 @@ class Job {
   // Returns how often the calls allocated.
   uint64_t log(std::string_view tag) {
     const uint64_t before = allocations;
-    for (Writer& writer : writers_) writer.scalar(tag, 0.5, step_);
+    for (Writer& writer : writers_) writer.scalar(tag, value_, step_);
     ++step_;
     return allocations - before;
+  }
+
+  void work_in_child(int64_t count) {
+    if (::fork() == 0) {
+      for (int64_t i = 0; i < count; ++i) log("loss");
+      ::_exit(0);
+    }
+    ::wait(nullptr);
+    step_ += count;
   }
 
   void embed() {
@@ -130,6 +146,7 @@ class Job {
 
   std::vector<Writer> writers_;
   int64_t step_ = 0;
+  double value_ = 0.5;
 };
 
 }  // namespace

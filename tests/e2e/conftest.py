@@ -9,6 +9,15 @@ from harness.board import LOADERS, TensorBoard
 from harness.build import ROOT
 from harness.daemon import Daemon
 from harness.install import build_project, install
+from harness.private_daemons import own_shared_memory
+
+
+@pytest.fixture(autouse=True)
+def shm(monkeypatch):
+    """Where the jobs of this test keep their rings."""
+    with own_shared_memory() as folder:
+        monkeypatch.setenv("TFEVENTD_SHM", str(folder))
+        yield folder
 
 
 @pytest.fixture

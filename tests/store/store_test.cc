@@ -41,10 +41,29 @@ Slice records_of(size_t count, size_t payload_bytes) {
   return Slice(std::move(records));
 }
 
+std::chrono::system_clock::time_point at(int64_t microseconds) {
+  return std::chrono::system_clock::time_point(std::chrono::microseconds(microseconds));
+}
+
 TEST(FileName, HasFixedWidths) {
-  EXPECT_EQ(next_file_name("", 5, "node", ".x"), "events.out.tfevents.0000000005.node.000000.x");
-  EXPECT_EQ(next_file_name("events.out.tfevents.0000000005.node.000009.x", 5, "node", ""),
-            "events.out.tfevents.0000000005.node.000010");
+  EXPECT_EQ(next_file_name("", at(5'000'007), "node", ".x"),
+            "events.out.tfevents.0000000005.node.000007.x");
+  EXPECT_EQ(
+      next_file_name("events.out.tfevents.0000000005.node.000009.x", at(5'000'007), "node", ""),
+      "events.out.tfevents.0000000005.node.000010");
+}
+
+TEST(FileName, ALateOneSortsRightAfterItsPlaceAndByItsJobsOpening) {
+  for (const std::string& suffix :
+       std::vector<std::string>{"", ".v2", "~", "é", std::string(128, 's')}) {
+    const std::string place = next_file_name("", at(5), std::string(64, 'h'), suffix);
+    const std::string first = late_file_name(place, at(100), suffix);
+    const std::vector<std::string> names{place, first, late_file_name(first, at(100), suffix),
+                                         late_file_name(place, at(200), suffix),
+                                         next_file_name(first, at(5), std::string(64, 'h'), "")};
+    EXPECT_EQ(std::ranges::adjacent_find(names, std::greater_equal()), names.end()) << suffix;
+    EXPECT_TRUE(may_be_our_file(names[2]) && names[2].ends_with(suffix)) << names[2];
+  }
 }
 
 TEST(FileName, SortsLastWhateverTheClockHostAndSuffix) {
@@ -54,7 +73,8 @@ TEST(FileName, SortsLastWhateverTheClockHostAndSuffix) {
   std::vector<std::string> names = {"notes.txt", "events.out.tfevents.1700000001.a.999999",
                                     "events.out.tfevents.1700000000.zz.4711.0"};
   for (std::string latest = names[1]; names.size() < 500; latest = names.back()) {
-    const auto clock = static_cast<int64_t>(1'699'999'990 + names.size() / 3 + random() % 20);
+    const auto seconds = 1'699'999'990 + names.size() / 3 + random() % 20;
+    const auto clock = at(static_cast<int64_t>(seconds * 1'000'000 + random() % 1'000'000));
     names.push_back(next_file_name(latest_event_file(names), clock, hosts[random() % hosts.size()],
                                    suffixes[random() % suffixes.size()]));
     ASSERT_GT(names.back(), latest);

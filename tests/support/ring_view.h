@@ -32,7 +32,7 @@ class RingView {
     namespace fs = std::filesystem;
     for (const auto& entry : fs::directory_iterator("/proc/" + std::to_string(pid) + "/fd")) {
       std::error_code closed;
-      if (fs::read_symlink(entry, closed).native().starts_with("/memfd:")) {
+      if (fs::read_symlink(entry, closed).native().find("tfeventd-ring") != std::string::npos) {
         return os::Fd(::open(entry.path().c_str(), O_RDWR | O_CLOEXEC));
       }
     }

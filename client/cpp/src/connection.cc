@@ -133,6 +133,11 @@ void Connection::interrupt() {
   ::shutdown(socket_.get().get(), SHUT_RDWR);
 }
 
+void Connection::hang_up() {
+  const os::Lock lock(mutex_);
+  if (std::exchange(attached_, false)) ::shutdown(socket_.get().get(), SHUT_RDWR);
+}
+
 void Connection::close() {
   const os::Lock lock(mutex_);
   attached_ = false;

@@ -49,6 +49,9 @@ class Connection {
   // Any thread. Ends this connection and every later one.
   void interrupt();
 
+  // Any thread. Ends this connection, once the ring is attached.
+  void hang_up();
+
   void close();
 
   // They hold the mutex across fork(), so that the child finds the socket, whatever was going on.

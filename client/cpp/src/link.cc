@@ -80,9 +80,15 @@ bool Link::wait_until(const std::function<void()>& on_wait, milliseconds timeout
   return true;
 }
 
+bool Link::has_room(uint64_t bytes, bool control) {
+  if (ring_->has_room(bytes, control)) return true;
+  if (ring_->must_move()) connection_.hang_up();
+  return false;
+}
+
 void Link::wait_for_room(Channel& channel, uint64_t bytes, bool control) {
   const auto ready = [&]() REQUIRES(mutex_) {
-    return (!control && channel.closed) || ring_->has_room(bytes, control);
+    return (!control && channel.closed) || has_room(bytes, control);
   };
   if (ready()) return;
   const Behaviour& behaviour = channel.behaviour;
@@ -105,7 +111,7 @@ bool Link::publish(Channel& channel, std::string_view head, std::string_view bod
   const os::Lock lock(mutex_, std::adopt_lock);
   check_open(channel);
   const uint64_t bytes = head.size() + body.size();
-  if (!ring_->has_room(bytes, false)) {
+  if (!has_room(bytes, false)) {
     const WhenFull usual = welcome_.drop_when_full ? WhenFull::kDrop : WhenFull::kBlock;
     if (urgency == Urgency::kEvent &&
         channel.behaviour.when_full.value_or(usual) == WhenFull::kDrop) {
@@ -173,6 +179,7 @@ uint64_t Link::open(const std::shared_ptr<Channel>& channel, std::string_view op
   channels_[handle] = channel;
   exit_timeout_ = channel->behaviour.timeout;
   channel->opened_at = publish_request(protocol::open_frame(handle, open_message));
+  if (ring_->must_move()) connection_.hang_up();
   return channel->opened_at;
 }
 
@@ -214,9 +221,9 @@ bool Link::flush(Channel& channel, Wait kind) {
     return in_file;
   }
 
-  const std::string frame = kind == Wait::kClose
-                                ? protocol::close_frame(channel.handle)
-                                : protocol::flush_frame(channel.handle, kind == Wait::kSync);
+  const std::string frame =
+      kind == Wait::kClose ? protocol::close_frame(channel.handle)
+                           : protocol::flush_frame(channel.handle, kind == Wait::kSync, !optional);
   wait_for_room(channel, frame.size(), true);
   check_open(channel);
   const uint64_t sequence = publish_request(frame);
@@ -235,7 +242,7 @@ bool Link::flush(Channel& channel, Wait kind) {
                                   spins ? Spinning::kTime : 0us);
   if (spins) spinning_.took(Clock::now() - asked);
   const bool answered = unanswered_.erase(sequence) == 0;
-  const bool done = answered || (kind != Wait::kSync && written());
+  const bool done = answered || (kind != Wait::kSync && written() && (optional || !others_wait()));
   if (!in_time) silent_at_ = ring_->progress_mark();
   if (on_budget()) flush_budget_.spend(began, Clock::now());
   if (!done && !optional) {
@@ -264,7 +271,7 @@ void Link::free_handle(Channel& channel) {
 void Link::close_without_waiting(Channel& channel) {
   const CallLock lock(mutex_);
   const std::string frame = protocol::close_frame(channel.handle);
-  if (!channel.closed && channel.handle != 0 && ring_->has_room(frame.size(), true)) {
+  if (!channel.closed && channel.handle != 0 && has_room(frame.size(), true)) {
     unanswered_.erase(publish_request(frame));
     free_handle(channel);
   }
@@ -280,7 +287,12 @@ uint64_t Link::count_unwritten(uint32_t handle) {
   return ring_->unwritten(handle);
 }
 
+bool Link::others_wait() const {
+  return connected_ && ring_->awaits_ended();
+}
+
 std::string Link::why_no_progress() const {
+  if (ring_->must_move()) return "The shared memory is full, and the backlog moves elsewhere";
   if (!connected_) return "The daemon is gone: " + connection_problem_;
   if (!held_up_.empty()) return "The daemon says: " + held_up_;
   if (ring_->is_short_of_memory()) return "The system has no memory for a larger backlog";
@@ -295,8 +307,10 @@ Error Link::timeout_error(const Channel& channel, std::string_view what, millise
   const uint64_t unwritten = channel.handle == 0 ? 0 : count_unwritten(channel.handle);
   return {Error::Code::kTimeout,
           channel.label + ": " + std::string(what) + " after " + in_seconds(timeout) +
-              " without progress; " + std::to_string(unwritten) +
-              " events are unwritten, and stay in the backlog. " + why_no_progress(),
+              " without progress; " +
+              (others_wait() ? std::string("events of the run's ended processes")
+                             : std::to_string(unwritten) + " events") +
+              " are unwritten, and stay in the backlog. " + why_no_progress(),
           unwritten};
 }
 
@@ -313,16 +327,33 @@ void Link::finish_at_exit() {
     if (const auto drops = take_drop_report(*channel)) warnings.push_back(*drops);
   }
   const uint64_t end = events_end();
+  // The job has waited once already if a flush or close gave up and nothing has moved since.
+  const milliseconds timeout = gave_up_at_ == ring_->progress_mark() ? 0ms : exit_timeout_;
+  uint64_t last_flush = 0;
+  for (const auto& [handle, channel] : channels_) {
+    const std::string frame = protocol::flush_frame(handle, false, true);
+    if (!channel->closed && has_room(frame.size(), true)) last_flush = publish_request(frame);
+  }
+  connection_.send_wake();
+
   const auto written = [&]() REQUIRES(mutex_) { return ring_->released() >= end; };
-  if (!written()) {
-    connection_.send_wake();
-    // The job has waited once already if a flush or close gave up and nothing has moved since.
-    const milliseconds timeout = gave_up_at_ == ring_->progress_mark() ? 0ms : exit_timeout_;
-    if (!wait_until({}, timeout, kRoomPoll, written)) {
-      warnings.push_back(std::to_string(count_unwritten(0)) + " events are unwritten at exit" +
-                         (connected_ ? "; the daemon keeps them and goes on trying. " : ". ") +
-                         why_no_progress());
-    }
+  const auto over = [&]() REQUIRES(mutex_) {
+    return written() && !(connected_ && unanswered_.contains(last_flush));
+  };
+  // A daemon that is silent is not waited for if all that is known to be due is written.
+  const auto nothing_is_due = [&]() REQUIRES(mutex_) { return written() && !others_wait(); };
+  const milliseconds first = std::min(timeout, kStuckAfter);
+  if (!wait_until({}, first, kRoomPoll, over) && !nothing_is_due()) {
+    wait_until({}, timeout - first, kRoomPoll, over);
+  }
+  if (written()) ring_->remove_name();
+  if (!nothing_is_due()) {
+    const char* const fate = connected_          ? "; the daemon keeps them and goes on trying. "
+                             : ring_->is_named() ? "; they wait in shared memory for a daemon. "
+                                                 : ". ";
+    const std::string what =
+        written() ? "events of ended processes" : std::to_string(count_unwritten(0)) + " events";
+    warnings.push_back(what + " are unwritten at exit" + fate + why_no_progress());
   }
   mutex_.unlocked([&] { std::ranges::for_each(warnings, print_warning); });
 }

@@ -16,7 +16,7 @@
 
 namespace tfeventd::client {
 
-// A process's one ring and one connection to a daemon, shared by all its writers. Callers publish
+// A ring and a connection to a daemon, shared by a process's writers on one mount. Callers publish
 // to the ring under one mutex. A thread of its own, in link_keeper.cc, reads the daemon's replies
 // and reconnects, so that a backlog is delivered even if the job makes no further call. For any
 // thread; failures throw Error.
@@ -93,6 +93,7 @@ class Link {
   bool wait_until(const std::function<void()>& on_wait, std::chrono::milliseconds timeout,
                   std::chrono::milliseconds poll, const std::function<bool()>& done,
                   Clock::duration spin = {}) REQUIRES(mutex_);
+  bool has_room(uint64_t bytes, bool control) REQUIRES(mutex_);
   void wait_for_room(Channel& channel, uint64_t bytes, bool control) REQUIRES(mutex_);
   bool worth_waiting(Wait kind) const REQUIRES(mutex_);
   void drop(Channel& channel) REQUIRES(mutex_);
@@ -101,6 +102,7 @@ class Link {
   uint32_t take_handle(const Channel& channel) REQUIRES(mutex_);
   void free_handle(Channel& channel) REQUIRES(mutex_);
   uint64_t count_unwritten(uint32_t handle) REQUIRES(mutex_);
+  bool others_wait() const REQUIRES(mutex_);
   std::string why_no_progress() const REQUIRES(mutex_);
   Error timeout_error(const Channel& channel, std::string_view what,
                       std::chrono::milliseconds timeout) REQUIRES(mutex_);

@@ -63,9 +63,12 @@ void Link::make_ring() {
   constexpr uint64_t kSpareHandles = 1024;
   constexpr uint64_t kRequestBytes = 8 << 10;
   const uint64_t event_bytes = std::min<uint64_t>(welcome_.max_event_bytes, 1 << 30);
-  ring_.emplace(queue::RingLimits{
-      std::min(welcome_.max_backlog_bytes, uint64_t{4} << 30), event_bytes + kRequestBytes,
-      static_cast<uint32_t>(std::min<uint64_t>(welcome_.max_open_runs, 1 << 20) + kSpareHandles)});
+  ring_.emplace(
+      queue::RingLimits{std::min(welcome_.max_backlog_bytes, uint64_t{4} << 30),
+                        event_bytes + kRequestBytes,
+                        static_cast<uint32_t>(std::min<uint64_t>(welcome_.max_open_runs, 1 << 20) +
+                                              kSpareHandles)},
+      welcome_.ring_folder);
   max_event_bytes_ = std::min(event_bytes, ring_->limits().frame_bytes - protocol::kEnvelopeBytes);
 }
 
@@ -109,13 +112,15 @@ bool Link::reconnect(const queue::RingWriter& ring) {
     if (stopping_) return false;
     try {
       uint64_t handled = 0;
-      // If the job has closed the ring's descriptor, the backlog moves to a new one, once no daemon
-      // reads the old any more.
-      const uint64_t lost_ring = ring.descriptor() ? 0 : ring.identity();
-      mutex_.unlocked([&] { connection_.greet(kHandshakeTimeout, lost_ring); });
-      if (lost_ring != 0) {
+      // The backlog moves to a new file, once no daemon reads the old any more: if the job has
+      // closed its descriptor, if its folder is full, or if this daemon takes no named ring.
+      const bool moves = !ring.descriptor() || ring.must_move();
+      const uint64_t old_ring = moves ? ring.identity() : 0;
+      std::string folder;
+      mutex_.unlocked([&] { folder = connection_.greet(kHandshakeTimeout, old_ring).ring_folder; });
+      if (moves || (ring.is_named() && folder.empty())) {
         const LinkMutex::LongHold copying(mutex_);
-        ring_->move_to_new_file();
+        ring_->move_to_new_file(folder);
       }
       replies_may_come_ = true;
       mutex_.unlocked([&] { handled = connection_.attach(ring.descriptor()); });
@@ -124,6 +129,7 @@ bool Link::reconnect(const queue::RingWriter& ring) {
       silent_at_.reset();
       mutex_.announce_change();
       connection_.send_wake();  // One may have been left out during the handshake.
+      if (ring.must_move()) connection_.hang_up();
       return true;
     } catch (const std::runtime_error& error) {
       connection_.close();
@@ -200,6 +206,7 @@ void Link::stop() {
   connection_.close();
   const os::Lock lock(mutex_);
   const LinkMutex::LongHold unmapping(mutex_);
+  ring_->remove_name();
   ring_.reset();
 }
 

@@ -12,6 +12,7 @@ namespace {
 struct Entry {
   std::shared_ptr<Link> link;
   size_t users = 0;
+  std::string mount;
 };
 
 struct Registry {
@@ -84,17 +85,19 @@ void stop_unused(Registry& all) REQUIRES(all.mutex) {
 
 }  // namespace
 
-std::shared_ptr<Link> acquire_link(const Endpoint& endpoint, std::chrono::milliseconds timeout,
+std::shared_ptr<Link> acquire_link(const Endpoint& endpoint, const std::string& mount,
+                                   std::chrono::milliseconds timeout,
                                    const protocol::Welcome* known) {
   Registry& all = registry();
   const CallLock lock(all.mutex);
   stop_unused(all);
   for (Entry& entry : all.live) {
-    if (entry.link->endpoint().socket != endpoint.socket) continue;
+    if (entry.link->endpoint().socket != endpoint.socket || entry.mount != mount) continue;
     ++entry.users;
     return entry.link;
   }
-  return all.live.emplace_back(Entry{std::make_shared<Link>(endpoint, timeout, known), 1}).link;
+  return all.live.emplace_back(Entry{std::make_shared<Link>(endpoint, timeout, known), 1, mount})
+      .link;
 }
 
 void release_link(const Link& link) {

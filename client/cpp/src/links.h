@@ -1,5 +1,6 @@
-// The process's links: one for each daemon in use, which lasts while it has writers or undelivered
-// events. They are dropped in a forked child, and flushed at exit. For any thread.
+// The process's links: one for each daemon and mount in use, so that a disk that is held up holds
+// up no other's runs. A link lasts while it has writers or undelivered events. They are dropped in
+// a forked child, and flushed at exit. For any thread.
 #pragma once
 
 #include <memory>
@@ -9,7 +10,8 @@
 namespace tfeventd::client {
 
 // `timeout` and `known` are for Link's constructor. Each call needs a release_link().
-std::shared_ptr<Link> acquire_link(const Endpoint& endpoint, std::chrono::milliseconds timeout,
+std::shared_ptr<Link> acquire_link(const Endpoint& endpoint, const std::string& mount,
+                                   std::chrono::milliseconds timeout,
                                    const protocol::Welcome* known);
 void release_link(const Link& link);
 

@@ -1,6 +1,7 @@
 #include "writer_state.h"
 
 #include "links.h"
+#include "places.h"
 #include "private_socket.h"
 #include "protocol/socket.h"
 #include "record/parent_path.h"
@@ -8,6 +9,8 @@
 
 namespace tfeventd {
 namespace {
+
+constexpr size_t kLongestNames = 4096;
 
 client::Endpoint endpoint_for(const protocol::OpenRequest& open, const Options& options) {
   if (const auto chosen = protocol::chosen_socket(options.socket)) {
@@ -37,14 +40,24 @@ Writer::State::State(protocol::OpenRequest open, const Options& options)
                 "parent " + text::quote(open_.parent) + " " + record::kNoParentPath);
   }
   // The daemon has the real limits. This one keeps the request within its place in the ring.
-  if (open_.target.size() + open_.parent.size() > 4096 || open_.suffix.size() > 256) {
+  if (open_.target.size() + open_.parent.size() > kLongestNames || open_.suffix.size() > 256) {
     throw Error(Error::Code::kInvalid,
                 label_ +
                     " has too long a name or suffix: see max_run_name_bytes in the daemon's "
                     "config, and keep a suffix within 128 bytes");
   }
   open_.marks_death = true;
-  binding_.store(bind(endpoint_for(open_, options), nullptr).release(), std::memory_order_release);
+  const client::Endpoint endpoint = endpoint_for(open_, options);
+  if (open_.is_directory) {
+    const os::Place place = client::look_up(open_.target);
+    mount_ = place.mount;
+    // Another daemon may see other mounts and links than we do.
+    if (endpoint.is_private) open_.mount = mount_;
+    const std::string& resolved = place.path.native();
+    const bool fits = open_.target.size() + open_.parent.size() + resolved.size() <= kLongestNames;
+    if (endpoint.is_private && fits && resolved != open_.target) open_.resolved = resolved;
+  }
+  binding_.store(bind(endpoint, nullptr).release(), std::memory_order_release);
   // A child adds to the parent's file, and must not leave an empty one if the parent is done.
   open_.lazy = true;
   open_.new_file = false;
@@ -70,9 +83,12 @@ std::unique_ptr<Writer::State::Binding> Writer::State::bind(const client::Endpoi
                                                             const protocol::Welcome* known) {
   auto fresh = std::make_unique<Binding>();
   fresh->channel = std::make_shared<client::Channel>(label_, behaviour_);
-  fresh->link = client::acquire_link(endpoint, behaviour_.timeout, known);
+  fresh->link = client::acquire_link(endpoint, mount_, behaviour_.timeout, known);
   try {
-    const uint64_t request = fresh->link->open(fresh->channel, protocol::open_message(open_));
+    protocol::OpenRequest open = open_;
+    open.opened_at =
+        std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
+    const uint64_t request = fresh->link->open(fresh->channel, protocol::open_message(open));
     if (known == nullptr) fresh->link->await_open(*fresh->channel, request);
   } catch (...) {
     unbind(*fresh->link, *fresh->channel);

@@ -49,6 +49,7 @@ class __attribute__((visibility("hidden"))) Writer::State {
   std::unique_ptr<Binding> bind(const client::Endpoint& endpoint, const protocol::Welcome* known);
 
   protocol::OpenRequest open_;
+  std::string mount_;  // Empty for a run that the daemon places.
   const std::string label_;
   const client::Behaviour behaviour_;
   std::atomic<Binding*> binding_{nullptr};  // Owned.

@@ -148,14 +148,15 @@ class _Bucket(mfusepy.Operations):  # type: ignore[misc]
 class Mounted:
     path: Path
     store: Path
+    server: int = 0  # Its process.
 
     def uploaded_bytes(self) -> int:
         return sum(map(int, self.store.with_suffix(".uploads").read_text().split()))
 
 
 @contextlib.contextmanager
-def fuse_mount(path: Path, *command: object) -> Iterator[None]:
-    """`command` serves a file system at `path` until it is unmounted."""
+def fuse_mount(path: Path, *command: object) -> Iterator[int]:
+    """`command`, whose process id this gives, serves a file system at `path` until it is unmounted."""
     path.mkdir()
     # Where libfuse 2 is installed too, mfusepy would take that, which truncates in another way.
     env = {**os.environ, "PYTHONPATH": str(ROOT / "tests/e2e"), "FUSE_LIBRARY_NAME": "fuse3"}
@@ -163,7 +164,7 @@ def fuse_mount(path: Path, *command: object) -> Iterator[None]:
         try:
             wait_until(lambda: path.is_mount() or server.poll() is not None, "the mount")
             assert server.poll() is None, "this test needs root and /dev/fuse"
-            yield
+            yield server.pid
         finally:
             run("umount", "--lazy", path, check=False)
             server.kill()
@@ -174,7 +175,7 @@ def bucket_mount(folder: Path, *traits: str) -> Iterator[Mounted]:
     mounted = Mounted(folder / "mount", folder / "store")
     mounted.store.mkdir()
     program = (sys.executable, "-m", "harness.bucket_mount")
-    with fuse_mount(mounted.path, *program, mounted.path, mounted.store, *traits):
+    with fuse_mount(mounted.path, *program, mounted.path, mounted.store, *traits) as mounted.server:
         yield mounted
 
 

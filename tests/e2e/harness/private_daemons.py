@@ -2,12 +2,22 @@
 
 import contextlib
 import os
+import select
 import shutil
 import signal
 import socket
 import struct
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
+
+
+@contextlib.contextmanager
+def own_shared_memory() -> Iterator[Path]:
+    """For TFEVENTD_SHM, so that no daemon adopts the backlogs of others."""
+    with tempfile.TemporaryDirectory(prefix="tfeventd-test-", dir="/dev/shm") as folder:
+        os.chmod(folder, 0o1777)
+        yield Path(folder)
 
 
 class PrivateDaemons:
@@ -25,6 +35,16 @@ class PrivateDaemons:
                     credentials = probe.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
                     found.append(struct.unpack("3i", credentials)[0])
         return found
+
+    def kill(self) -> None:
+        """Returns once they have ended."""
+        for pid in self.pids():
+            with contextlib.suppress(ProcessLookupError), open(os.pidfd_open(pid)) as process:
+                os.kill(pid, signal.SIGKILL)
+                select.select([process], [], [], 60)
+
+    def log(self) -> str:
+        return "".join(path.read_text() for path in self.folder.rglob("*.log"))
 
     def __enter__(self) -> "PrivateDaemons":
         return self

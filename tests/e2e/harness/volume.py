@@ -1,5 +1,6 @@
 """A real file system that a test may fill and remount."""
 
+import contextlib
 import os
 import subprocess
 from pathlib import Path
@@ -43,6 +44,15 @@ class Volume:
         self.view = Path(f"/proc/{self._holder.pid}/root{path}")
         self.wrapper = ["nsenter", f"--target={self._holder.pid}", "--mount", "--root", "--wd"]
         self.wrapper += [] if is_root else ["--user", "--preserve-credentials"]
+
+    def fill(self) -> None:
+        """A file that is open may still use up its last page."""
+        with (self.view / "filler").open("ab", buffering=0) as filler, contextlib.suppress(OSError):
+            while True:
+                filler.write(bytes(1 << 20))
+
+    def free(self) -> None:
+        (self.view / "filler").unlink(missing_ok=True)
 
     def remount(self, mode: str) -> bool:
         """As "ro" or "rw". The first fails while a file is open for writing."""

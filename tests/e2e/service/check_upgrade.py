@@ -6,12 +6,15 @@ import re
 import signal
 import sys
 import urllib.request
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from harness.build import BUILD, run
 from harness.events import read_steps, story
+from harness.job import Job
+from harness.private_daemons import PrivateDaemons
 from harness.torn_write import killed_halfway, start_on_bad_disk
 from harness.waiting import wait_until
 
@@ -56,6 +59,26 @@ def test_a_python_job_works(start_daemon, tmp_path, client, server):
     assert run(sys.executable, "-c", script, env=env, cwd=tmp_path).stderr == ""
     assert read_steps(tmp_path / "run") == [0, 1, 2] * 2
     assert (tmp_path / "run/projector_config.pbtxt").read_text().count("tensor_name") == 2
+
+
+@pytest.mark.parametrize("client", [RELEASED, BUILD], ids=["released client", "this client"])
+def test_a_job_goes_on_whichever_version_its_next_private_daemon_has(tmp_path, shm, client):
+    daemon = tmp_path / "tfeventd"
+    daemon.symlink_to(BUILD / "bin/tfeventd")
+    with PrivateDaemons() as daemons:
+        env = {"XDG_RUNTIME_DIR": str(daemons.folder), "TFEVENTD_DAEMON": str(daemon)}
+        with closing(Job(env, cwd=tmp_path, executable=client / "bin/scripted_job")) as job:
+            job.do("directory run")
+            for build in (RELEASED, BUILD):
+                job.do("log 1", "flush")
+                os.kill(daemons.pids()[0], signal.SIGSTOP)
+                job.do("log 4999")
+                daemon.unlink()
+                daemon.symlink_to(build / "bin/tfeventd")
+                daemons.kill()
+            job.do("close")
+    assert read_steps(tmp_path / "run") == list(range(10_000))
+    assert list(shm.iterdir()) == []
 
 
 def test_a_released_program_runs_on_this_library(daemon, start_job):

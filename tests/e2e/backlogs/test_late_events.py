@@ -1,0 +1,147 @@
+"""What a dead job's backlog may not do to its run, and whom it holds up."""
+
+import os
+import shutil
+import signal
+
+import pytest
+from machine import held_up, logged
+
+import tfeventd
+from harness.bucket_mount import bucket_mount
+from harness.events import read_steps
+from harness.job import Job, JobError
+from harness.waiting import wait_until
+
+
+def dead_job(machine, stored):
+    """It has logged 1,000 steps, of which the disk took about `stored`. Its daemon stands still."""
+    if not stored:
+        machine.disk.fill()
+    job = machine.job("directory disk/run", "value 1", f"log {stored}")
+    if stored:
+        job.do("flush")
+    machine.disk.fill()
+    job.do(f"log {1000 - stored}")
+    held_up(job)
+    (daemon,) = machine.logins[0].pids()
+    os.kill(daemon, signal.SIGSTOP)
+    job.kill()
+    return daemon
+
+
+@pytest.mark.parametrize("stored", [0, 200])
+@pytest.mark.parametrize("daemon_dies", [False, True])
+def test_a_late_backlog_hides_no_later_job(machine, start_tensorboard, stored, daemon_dies):
+    daemon = dead_job(machine, stored)
+    machine.disk.free()
+    machine.job("directory disk/run", "value 2", "step 100", "log 2900", "close", login=1).finish()
+    os.kill(daemon, signal.SIGKILL if daemon_dies else signal.SIGCONT)
+    machine.await_stored()
+
+    assert machine.points("run") == logged(1, 0, 1000) + logged(2, 100, 3000)
+    shown = logged(1, 0, 100) + logged(2, 100, 3000)
+    shutil.copytree(machine.disk.view / "run", machine.folder / "logs/run")
+    curve = tfeventd.read(machine.folder / "logs/run")
+    assert list(zip(curve["step"], curve["value"], strict=True)) == shown
+    if stored and not daemon_dies:
+        assert start_tensorboard(machine.folder / "logs").scalars("run", "loss", 3000) == shown
+
+
+def test_a_successor_that_waits_for_a_backlog_makes_its_file_afterwards(machine):
+    """A loader that is running never goes back to an earlier file."""
+    os.kill(dead_job(machine, 200), signal.SIGCONT)
+    before = set((machine.disk.view / "run").glob("*tfevents*"))
+    successor = held_up(machine.job("directory disk/run", "value 2", "step 100", "log 10"))
+    assert set((machine.disk.view / "run").glob("*tfevents*")) == before
+    machine.disk.free()
+    successor.do("close")
+    assert machine.points("run") == logged(1, 0, 1000) + logged(2, 100, 110)
+
+
+@pytest.mark.parametrize("stored", [0, 200])
+@pytest.mark.parametrize("daemon_dies", [False, True])
+@pytest.mark.parametrize("made_again", [False, True])
+def test_a_dead_jobs_deleted_run_stays_deleted(machine, stored, daemon_dies, made_again):
+    daemon = dead_job(machine, stored)
+    unwritten = 1000 - len(machine.points("run"))
+    shutil.rmtree(machine.disk.view / "run")
+    machine.disk.free()
+    fresh = "disk/run" if made_again else "disk/fresh"
+    machine.job(f"directory {fresh}", "value 2", "log 100", "close", login=1).finish()
+    os.kill(daemon, signal.SIGKILL if daemon_dies else signal.SIGCONT)
+    machine.await_stored()
+    assert [path.name for path in machine.disk.view.iterdir()] == [fresh.removeprefix("disk/")]
+    assert machine.points(fresh.removeprefix("disk/")) == logged(2, 0, 100)
+    wait_until(lambda: f"{unwritten} events are dropped" in machine.log())
+
+
+def test_neither_a_new_sub_run_nor_the_mark_of_a_death_brings_a_run_back(machine):
+    idle = machine.job("directory disk/idle", "log 1", "flush")
+    job = machine.job("directory disk/run", "log 1", "flush")
+    machine.disk.fill()
+    job.do("log 1000")
+    held_up(job).do("directory disk/run/sub", "directory disk/run", "log 10")
+    job.kill()
+    for name in ("idle", "run"):
+        shutil.rmtree(machine.disk.view / name)
+    machine.disk.free()
+    idle.kill()
+    machine.await_stored()
+    assert list(machine.disk.view.iterdir()) == []
+
+
+def test_a_full_disk_holds_up_no_run_on_another(machine):
+    (machine.folder / "link").symlink_to("disk")
+    machine.disk.fill()
+    job = held_up(machine.job("directory link/run", "directory healthy", "log 1000"))
+    wait_until(lambda: read_steps(machine.folder / "healthy") == list(range(1000)))
+    machine.disk.free()
+    job.do("close")
+    assert machine.points("run") == logged(0.5, 0, 1000)
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("hangs", ["before the opening", "later"])
+def test_a_hung_disk_holds_up_no_run_on_another(machine, hangs):
+    job = Job(machine.env())
+    with bucket_mount(machine.folder) as bucket:
+        if hangs == "later":
+            job.do(f"directory {bucket.path}/run")
+        os.kill(bucket.server, signal.SIGSTOP)
+        try:
+            if hangs != "later":
+                job.do(f"directory {bucket.path}/run")
+            job.do(f"directory {machine.folder}/healthy", "log 1000")
+            wait_until(lambda: read_steps(machine.folder / "healthy") == list(range(1000)))
+        finally:
+            os.kill(bucket.server, signal.SIGCONT)
+        job.do("close")
+        job.finish()
+        assert read_steps(bucket.store / "run") == list(range(1000))
+
+
+@pytest.mark.parametrize("wait", ["flush", "sync", "close", "exit"])
+@pytest.mark.parametrize("daemon_dies", [False, True])
+def test_whoever_waits_waits_for_the_ended_workers_too(machine, wait, daemon_dies):
+    job = machine.job("directory disk/run", "log 1", "flush")
+    machine.disk.fill()
+    job.do(*["worker 1000"] * 4)
+    if daemon_dies:
+        (first,) = machine.logins[0].pids()
+        machine.logins[0].kill()
+        wait_until(lambda: machine.status(check=False).count("a daemon is trying") == 4)
+        assert machine.logins[0].pids() != [first]
+    job.tell(wait)
+    held_up(job)
+    machine.disk.free()
+    job.process.wait() if wait == "exit" else job.answer()
+    assert sorted(machine.points("run")) == logged(0.5, 0, 4001)
+
+
+def test_a_wait_for_workers_that_gives_up_says_so(machine):
+    job = machine.job("directory disk/run", "log 1", "flush", TFEVENTD_TIMEOUT="0.3")
+    machine.disk.fill()
+    job.do("worker 1000")
+    with pytest.raises(JobError, match=r"ended processes are unwritten.*No space left"):
+        job.do("close")
