@@ -81,7 +81,7 @@ class Job {
   bool is_late() const {
     const os::Lock lock(mutex_);
     const auto time = Clock::now() - std::chrono::seconds(was_held_up ? 0 : 1);
-    return std::ranges::all_of(writers_, [&](const auto& end) { return end && *end <= time; });
+    return std::ranges::all_of(writers_, [&](const auto& end) { return end && end->load() <= time; });
   }
 
   std::atomic<bool> has_events;          // Since its beginning. It orders nothing.

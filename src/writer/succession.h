@@ -35,7 +35,7 @@ class Succession {
 
     // Its socket has ended.
     void mark_gone();
-    bool is_gone() const { return *ended_at_ != Clock::time_point::max(); }
+    bool is_gone() const { return ended_at_->load() != Clock::time_point::max(); }
     std::shared_ptr<const store::EndTime> ended_at() const { return ended_at_; }
 
     // The folders that the rest of its backlog may be for. Until it
