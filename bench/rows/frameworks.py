@@ -8,7 +8,7 @@ from rows.python import Contender
 from trial import Row, Sample, Trial
 
 ENVIRONMENT = ("env", f"PYTHONPATH={BUILD / 'python'}", "HF_HUB_OFFLINE=1")
-LAUNCHER = (sys.executable, "-c", "import tfeventd._commands as commands; commands.run()")
+LAUNCHER = (sys.executable, "-c", "from tfeventd._launch.commands import run; run()")
 
 
 @functools.cache

@@ -1,5 +1,5 @@
 // The check that nobody has touched a call's route, and behind it the calls that every
-// step makes. The rule itself is in tfeventd/_route.py. On free-threaded Python, threads run here
+// step makes. The rule itself is in _writers/route.py. On free-threaded Python, threads run here
 // at once: what is remembered is only a hint or one word, and nothing is borrowed from a dict.
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-// What tfeventd/_upload needs of C++.
+// What tfeventd/_stores needs of C++.
 
 #include <unistd.h>
 

@@ -191,7 +191,7 @@ def test_frameworks_own_flushes_do_not_wait():
             import keras
             from clu import metric_writers
             from flax.metrics import tensorboard
-            from tfeventd._run import Run, Writer
+            from tfeventd._run.run import Run, Writer
             from unittest import mock
 
             def waits(call):

@@ -68,7 +68,7 @@ def test_profile_and_the_jobs_own_session_choose_the_credentials(bucket, fetch, 
 
 
 def test_parts_stay_within_the_limits_of_s3():
-    from tfeventd._upload.s3 import part_size
+    from tfeventd._stores.s3 import part_size
 
     generator = random.Random(2)
     edges = [0, 5 * MIB, 5 * MIB + 1, 256 * MIB + 1, 5 * GIB, 5 * GIB + 1, 4000 * GIB]

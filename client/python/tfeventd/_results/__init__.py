@@ -1,0 +1,1 @@
+"""Results out of event files."""

@@ -1,0 +1,1 @@
+"""The classes that take the place of the original writers. `route` says how."""
