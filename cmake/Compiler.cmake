@@ -34,6 +34,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
 endif()
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
   add_compile_options(-Wthread-safety)  # See src/os/mutex.h.
+  # Clang blames each std::stable_sort for what libstdc++ 12 uses inside it. GCC still warns of ours.
+  add_compile_options(-Wno-deprecated-declarations)
 endif()
 if(TFEVENTD_WERROR)
   add_compile_options(-Werror)
