@@ -20,7 +20,7 @@ class KeptRings {
     uint64_t identity = 0;
     Peer peer;
     os::Fd ring;
-    std::filesystem::path path{};  // Of a named ring.
+    
   };
 
   KeptRings(Supervisor& supervisor, std::filesystem::path folder);

@@ -117,6 +117,7 @@ Session::NextStep Session::step(bool socket_is_readable) {
   if (state.is_for_another) {
     sessions_.kept_rings.put_aside(ring_->identity());
   } else if (next.finished && ring_ && (ring_is_spent_ || state.has_failed)) {
+    if (state.has_failed && is_adopted()) log_damage("the rest of its frames cannot be read");
     sessions_.kept_rings.forget(ring_->identity(), peer());
   }
   if (ring_) {
@@ -228,19 +229,20 @@ void Session::attach_ring(uint64_t sequence) {
 
 void Session::adopt(KeptRings::Orphan orphan) {
   try {
-    client_.may_be_anothers = !orphan.path.empty();
+    client_.may_be_anothers = (orphan.identity & queue::kNamedIdentity) != 0;
     ring_.emplace(orphan.ring, client_.may_be_anothers);
     use_ring();
     finish_ring();
   } catch (const queue::RingViolation& violation) {
-    spdlog::warn("cannot read what process {} (user {}) left behind{}: {}", peer().pid, peer().uid,
-                 orphan.path.empty() ? ""
-                                     : " in " + text::quote(orphan.path.native()) +
-                                           ", which is damaged and is removed",
-                 violation.what());
+    log_damage(violation.what());
     sessions_.kept_rings.forget(orphan.identity, peer());
     end_input(std::nullopt);
   }
+}
+
+void Session::log_damage(std::string_view what) const {
+  spdlog::warn("the ring that process {} (user {}) left behind is damaged, and is removed: {}",
+               peer().pid, peer().uid, what);
 }
 
 void Session::use_ring() {

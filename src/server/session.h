@@ -81,6 +81,7 @@ class Session {
   bool answer(std::string_view message, uint64_t sequence);
   void send_status(uint64_t sequence);
   void attach_ring(uint64_t sequence);
+  void log_damage(std::string_view what) const;
   void use_ring();
   void finish_ring();
   void watch_ring(bool is_idle, NextStep& next);

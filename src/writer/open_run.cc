@@ -90,6 +90,7 @@ void OpenRun::open_now() {
 }
 
 void OpenRun::throw_if_deleted() {
+  if (!told_causes.empty()) client.turn.look_for_hang_ups();  // The socket thread may be slower.
   if (!lease || !client.turn.is_gone()) return;
   const std::string folder = lease->path() + '/';
   try {
@@ -140,6 +141,7 @@ void OpenRun::await_turn() {
 }
 
 void OpenRun::await_ended() {
+  client.turn.look_for_hang_ups();
   if (refusal || !client.turn.others_have_gone()) return;
   take_lease();
   queue::Note note = client.ring->note();

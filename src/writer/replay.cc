@@ -22,9 +22,14 @@ bool copy_noted_batch(Client& client, Frames& frames, const queue::Note& note, b
   }
 }
 
-uint64_t count_arrived(OpenRun& open, const queue::Note& note, const store::Slice& records) {
+uint64_t count_noted(const OpenRun& open, const queue::Note& note, const store::Slice& records) {
   if (open.handle != note.run) return open.handle < note.run ? records.count : 0;
-  const uint64_t before = std::min(note.events_done, records.count);
+  return std::min(note.events_done, records.count);
+}
+
+uint64_t count_arrived(OpenRun& open, const queue::Note& note, const store::Slice& records) {
+  const uint64_t before = count_noted(open, note, records);
+  if (open.handle != note.run) return before;
 
   // The write that was under way may have been cut off anywhere, and only the file can tell where.
   const std::string file = note.file.data();

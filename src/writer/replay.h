@@ -16,4 +16,7 @@ bool copy_noted_batch(Client& client, Frames& frames, const queue::Note& note, b
 // How many of the `records` for `open` are in a file already. It has a lease.
 uint64_t count_arrived(OpenRun& open, const queue::Note& note, const store::Slice& records);
 
+// Those of them that the note alone tells of.
+uint64_t count_noted(const OpenRun& open, const queue::Note& note, const store::Slice& records);
+
 }  // namespace tfeventd::writer

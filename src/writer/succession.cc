@@ -100,9 +100,13 @@ std::optional<Succession::Predecessor> Succession::Turn::predecessor(
   return found;
 }
 
-bool Succession::Turn::others_have_gone() {
+void Succession::Turn::look_for_hang_ups() {
   const os::Lock lock(succession_.mutex_);
   succession_.notice_hang_ups();
+}
+
+bool Succession::Turn::others_have_gone() const {
+  const os::Lock lock(succession_.mutex_);
   return !is_gone() && !succession_.gone_.empty();
 }
 

@@ -52,8 +52,10 @@ class Succession {
     // A gone client waits only for those that arrived before it, so no two wait for each other.
     std::optional<Predecessor> predecessor(const store::Store::Lease& lease);
 
+    void look_for_hang_ups();
+    bool others_have_gone() const;
+
     // For a client that lives: a gone one that has events for the run `name`, or for one below it.
-    bool others_have_gone();
     std::optional<Predecessor> ended_writer(const store::Store::Lease& lease,
                                             const std::string& name);
 

@@ -126,8 +126,9 @@ TEST(Replies, EachKindDecodes) {
   reply.mutable_welcome()->set_max_backlog_bytes(20);
   reply.mutable_welcome()->set_max_open_runs(30);
   reply.mutable_welcome()->set_drop_when_full(true);
-  const auto [event, backlog, runs, drop] = std::get<Welcome>(decoded(reply).kind);
-  EXPECT_EQ(std::tie(event, backlog, runs, drop), std::tuple(10U, 20U, 30U, true));
+  reply.mutable_welcome()->set_ring_folder("/shm");
+  const auto [event, backlog, runs, drop, folder] = std::get<Welcome>(decoded(reply).kind);
+  EXPECT_EQ(std::tie(event, backlog, runs, drop, folder), std::tuple(10U, 20U, 30U, true, "/shm"));
 }
 
 TEST(Replies, WhatALaterDaemonAddsIsSkipped) {

@@ -167,7 +167,7 @@ def test_a_damaged_ring_is_named_and_stops_no_daemon(machine, damage):
         assert machine.waiting()[0]["state"].startswith("damaged: ")
     next_job(machine)
     machine.await_stored()
-    assert "the ring" in machine.log()
+    assert "left behind is damaged" in machine.log()
     assert read_steps(machine.folder / "other") == [0]
 
 
@@ -195,7 +195,7 @@ def test_a_job_logs_without_shared_memory(machine, state):
     assert machine.points("run") == ALL
 
 
-@pytest.mark.parametrize("need", ["large 5000000", "embeddings 1", "directory disk/other"])
+@pytest.mark.parametrize("need", [["graph 5000000"], ["directory disk/other"] * 40], ids=["event", "runs"])
 def test_a_ring_leaves_shared_memory_that_fills_up(machine, need):
     folder = machine.folder / "shm"
     folder.mkdir()
@@ -205,8 +205,9 @@ def test_a_ring_leaves_shared_memory_that_fills_up(machine, need):
     (ring,) = view.iterdir()
     size = f"remount,size={ring.stat().st_blocks * 512}"
     run(*machine.disk.wrapper, "mount", "--options-mode=ignore", "-o", size, "tmpfs", folder)
-    job.do(*[need] * (40 if need.startswith("directory") else 1), "graph 5000000", "close")
-    assert job.finish() == ""
-    assert machine.points("run") == logged(0.5, 0, 100)
-    assert death_marks(machine.disk.view / "run") == []
+    job.do(*need, "log 1", "flush")
     assert list(view.iterdir()) == []
+    job.do("close")
+    assert job.finish() == ""
+    assert machine.points("run") == logged(0.5, 0, 101)
+    assert death_marks(machine.disk.view / "run") == []

@@ -1,8 +1,11 @@
 """What a dead job's backlog may not do to its run, and whom it holds up."""
 
+import contextlib
 import os
+import platform
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 from machine import held_up, logged
@@ -12,6 +15,21 @@ from harness.bucket_mount import bucket_mount
 from harness.events import read_steps
 from harness.job import Job, JobError
 from harness.waiting import wait_until
+
+
+# The numbers of futex, epoll_wait or epoll_pwait, and restart_syscall.
+WAITS = {"x86_64": {"202", "232", "219"}, "aarch64": {"98", "22", "128"}}[platform.machine()]
+
+
+def stop_between_tries(daemon):
+    os.kill(daemon, signal.SIGSTOP)
+    threads = list(Path(f"/proc/{daemon}/task").iterdir())
+    with contextlib.suppress(OSError):
+        wait_until(lambda: all("(stopped)" in (each / "status").read_text() for each in threads))
+        if all((each / "syscall").read_text().split()[0] in WAITS for each in threads):
+            return True
+    os.kill(daemon, signal.SIGCONT)
+    return False
 
 
 def dead_job(machine, stored):
@@ -25,11 +43,12 @@ def dead_job(machine, stored):
     job.do(f"log {1000 - stored}")
     held_up(job)
     (daemon,) = machine.logins[0].pids()
-    os.kill(daemon, signal.SIGSTOP)
+    wait_until(lambda: stop_between_tries(daemon))
     job.kill()
     return daemon
 
 
+@pytest.mark.filterwarnings("ignore:.*the last record is cut short")
 @pytest.mark.parametrize("stored", [0, 200])
 @pytest.mark.parametrize("daemon_dies", [False, True])
 def test_a_late_backlog_hides_no_later_job(machine, start_tensorboard, stored, daemon_dies):
