@@ -36,8 +36,8 @@ def _cpu(figures: Mapping[str, Sequence[float]]) -> str:
 
 def lead(ours: Sequence[float], theirs: Sequence[float], unit: str) -> float:
     """How many times better `ours` is; under 1 where the peer wins."""
-    ratio = median(ours) / median(theirs)
-    return ratio if unit.endswith("/s") else 1 / ratio
+    more, less = map(median, (ours, theirs) if unit.endswith("/s") else (theirs, ours))
+    return more / less if less else float("inf")
 
 
 def lines(row: Row, results: Results) -> list[str]:

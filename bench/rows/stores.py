@@ -1,4 +1,4 @@
-"""Logging to s3://, on a MinIO server on loopback."""
+"""Logging to s3:// and reading from it, on a MinIO server on loopback."""
 
 import functools
 import os
@@ -19,15 +19,18 @@ def variables() -> list[str]:
     return [f"PATH={minio}{os.pathsep}{os.environ['PATH']}", f"PYTHONPATH={packages}"]
 
 
-def logging(writer: str, work: str, count: int) -> Contender:
+def offline_trial(name: str, who: str, work: str, count: int) -> Contender:
     def contender(trial: Trial) -> Sample:
-        script = (python_with("stores"), ROOT / "bench/store_trial.py")
+        script = (python_with("stores"), ROOT / "bench" / name)
         with tempfile.TemporaryDirectory() as home:
-            arguments = (trial.logdir, writer, work, trial.size(count, 4))
+            arguments = (trial.logdir, who, work, trial.size(count, 4))
             return trial.run(*offline(Path(home)), *variables(), *script, *arguments)
 
     return contender
 
+
+logging = functools.partial(offline_trial, "store_trial.py")
+reading = functools.partial(offline_trial, "store_reading.py")
 
 ROWS = [
     Row(
@@ -59,6 +62,37 @@ ROWS = [
         {
             "tfeventd, a log of 2 GB": logging("tfeventd", "large", 2000),
             "tfeventd, 2,000 runs": logging("tfeventd", "runs", 2000),
+        },
+        "stores",
+    ),
+    Row(
+        "s3-read",
+        "Reading 200 runs from S3, 20 ms away",
+        {"time": "s", "requests": "requests"},
+        {
+            "tfeventd": reading("tfeventd", "read", 200),
+            "tfeventd, a second time": reading("again", "read", 200),
+            "EventAccumulator": reading("EventAccumulator", "read", 200),
+        },
+        "stores",
+    ),
+    Row(
+        "s3-follow",
+        "Following four idle runs on S3",
+        {"listings": "a minute"},
+        {
+            "tfeventd": reading("tfeventd", "follow", 130),
+            "EventAccumulator": reading("EventAccumulator", "follow", 30),
+        },
+        "stores",
+    ),
+    Row(
+        "s3-week",
+        "TensorBoard on a week's log of 10 MB on S3, 20 ms away",
+        {"opening": "s", "idle requests": "a minute"},
+        {
+            "tfeventd's objects": reading("objects", "week", 20160),
+            "one object": reading("one", "week", 20160),
         },
         "stores",
     ),

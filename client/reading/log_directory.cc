@@ -177,7 +177,8 @@ std::vector<Folder> list_folders(const fs::path& path, const Listener& listener,
   if (failure && is_url(path.native())) {
     throw Error(Error::Code::kInvalid,
                 text::quote(path.native()) +
-                    " is a URL: copy its files to a folder, or mount it, and give that");
+                    " is a URL, which only the ls, tail and export of the Python package "
+                    "tfeventd take: install that with pip, or copy the files to a folder");
   }
   std::vector<Folder> folders;
   if (fs::is_directory(status)) {

@@ -16,6 +16,21 @@ namespace {
 using reading::Folder;
 using PatternList = std::optional<std::vector<nb::bytes>>;
 
+reading::Patterns patterns_of(const PatternList& given) {
+  if (!given) return reading::Patterns();
+  std::vector<std::string> patterns;
+  for (const nb::bytes& pattern : *given) patterns.emplace_back(view_of(pattern));
+  return reading::Patterns(patterns);
+}
+
+std::vector<bool> chosen_names(const std::vector<nb::bytes>& names, const PatternList& given) {
+  const reading::Patterns patterns = patterns_of(given);
+  std::vector<bool> chosen;
+  chosen.reserve(names.size());
+  for (const nb::bytes& name : names) chosen.push_back(patterns.match(std::string(view_of(name))));
+  return chosen;
+}
+
 // One call's runs and patterns, and the warnings that the reader's threads leave for it.
 class Request {
  public:
@@ -45,13 +60,6 @@ class Request {
   std::vector<Folder> folders;
 
  private:
-  static reading::Patterns patterns_of(const PatternList& given) {
-    if (!given) return reading::Patterns();
-    std::vector<std::string> patterns;
-    for (const nb::bytes& pattern : *given) patterns.emplace_back(view_of(pattern));
-    return reading::Patterns(patterns);
-  }
-
   static std::string as_in_python(const std::string& name) {
     return '\'' + text::printable(name) + '\'';
   }
@@ -193,6 +201,7 @@ void bind_reading(nb::module_& module) {
   const auto given = nb::arg();
   const auto or_none = nb::arg().none();
   module.def("sub_runs_below", sub_runs_below);
+  module.def("chosen_names", chosen_names, given, or_none);
   module.def("read_scalars", read_scalars, given, or_none, or_none, given);
   module.def("read_runs", read_runs, given, or_none, or_none, given);
 }

@@ -1,5 +1,6 @@
 // What tfeventd/_stores needs of C++.
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +10,8 @@
 
 #include "bindings.h"
 #include "gil.h"
+#include "os/fd.h"
+#include "private_socket.h"
 #include "protocol/fields.h"
 #include "python_writer.h"
 #include "record/crc32c.h"
@@ -53,10 +56,11 @@ bool is_header(const char* bytes) {
   return stored == record::mask(record::crc32c({bytes, sizeof(uint64_t)}));
 }
 
-std::pair<uint64_t, std::optional<uint64_t>> whole_records(int file, uint64_t start, uint64_t size,
+std::tuple<uint64_t, std::optional<uint64_t>, uint64_t> whole_records(int file, uint64_t start, uint64_t size,
                                                            uint64_t enough) {
   Headers headers(file);
   uint64_t end = start;
+  uint64_t count = 0;
   std::optional<uint64_t> damage;
   {
     const ReleasedGil released;
@@ -72,6 +76,7 @@ std::pair<uint64_t, std::optional<uint64_t>> whole_records(int file, uint64_t st
       if (at != end && !damage) damage = end;
       at += length + record::kOverheadBytes;
       end = at;
+      ++count;
     }
   }
   if (headers.error() != 0) {
@@ -79,7 +84,36 @@ std::pair<uint64_t, std::optional<uint64_t>> whole_records(int file, uint64_t st
     PyErr_SetFromErrno(PyExc_OSError);
     throw nb::python_error();
   }
-  return {end, damage};
+  return {end, damage, count};
+}
+
+// Some file systems cannot, and then the bytes stay until the file goes.
+void free_stretch(const nb::bytes& path, off_t start, off_t end) {
+  const char* name = path.c_str();
+  const ReleasedGil released;
+  const os::Fd file(::open(name, O_WRONLY | O_CLOEXEC));
+  ::fallocate(file.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, start, end - start);
+}
+
+bool has_only_marks(const nb::bytes& bytes) {
+  namespace event = protocol::event;
+  std::string_view rest = view_of(bytes);
+  try {
+    while (rest.size() >= record::kOverheadBytes) {
+      const uint64_t length = record::length_at(rest.data());
+      if (length > rest.size() - record::kOverheadBytes) return false;
+      bool is_mark = false;
+      for (protozero::pbf_reader fields(&rest[record::kHeaderBytes], length); fields.next();
+           fields.skip()) {
+        is_mark |= fields.tag() == event::kFileVersion || fields.tag() == event::kSessionLog;
+      }
+      if (!is_mark) return false;
+      rest.remove_prefix(length + record::kOverheadBytes);
+    }
+  } catch (const protozero::exception&) {
+    return false;
+  }
+  return rest.empty();
 }
 
 // What a file's first record says, be that a version record, another event or none.
@@ -146,6 +180,9 @@ nb::bytes continuation(const nb::bytes& first_record, const nb::bytes& name) {
 
 void bind_upload(nb::module_& module) {
   module.def("whole_records", whole_records);
+  module.def("free_stretch", free_stretch);
+  module.def("has_only_marks", has_only_marks);
+  module.def("private_socket", [] { return nb::bytes(client::private_socket().c_str()); });
   module.def("continued_file", continued_file);
   module.def("continuation", continuation);
   module.def("warn_later", [](std::string_view message) { warnings.push(message); });

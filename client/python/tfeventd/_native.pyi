@@ -155,11 +155,20 @@ def take_warnings() -> list[str]: ...
 def warn_later(message: str, /) -> None:
     """From any thread. The job's next call gives the warning."""
 
-def whole_records(file: int, start: int, size: int, enough: int, /) -> tuple[int, int | None]:
+def whole_records(file: int, start: int, size: int, enough: int, /) -> tuple[int, int | None, int]:
     """Where the last record before `size` ends, or the first that reaches `enough`.
 
-    Also where bytes that are no record begin, if any lie before that.
+    Also where bytes that are no record begin, if any lie before that, and how many records do.
     """
+
+def free_stretch(path: bytes, start: int, end: int, /) -> None:
+    """Gives its disk space back, if the file system can. It then reads as zeros."""
+
+def has_only_marks(records: bytes, /) -> bool:
+    """Whether all are version records or those of a session's start or stop."""
+
+def private_socket() -> bytes:
+    """Of the daemon that this process would start, or share with others."""
 
 def continued_file(record: bytes, /) -> bytes | None:
     """The name of the file that a version record goes on with, if it is one that does."""
@@ -173,6 +182,7 @@ def sub_runs_below(top: bytes, /) -> list[tuple[bytes, bool]]: ...
 
 Patterns: TypeAlias = list[bytes] | None
 
+def chosen_names(names: list[bytes], patterns: Patterns, /) -> list[bool]: ...
 def read_scalars(
     path: bytes,
     runs: Patterns,

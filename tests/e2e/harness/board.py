@@ -34,12 +34,12 @@ _WITHOUT_PROXY = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 class TensorBoard:
     """Starts in the background, so that several can start at once; the first request waits."""
 
-    def __init__(self, logdir: Path | str, loader: str, log_file: Path) -> None:
+    def __init__(self, logdir: Path | str, loader: str, log_file: Path, interval: int = 1) -> None:
         self.loader = loader
         self._log_file = log_file
         command = [
             *(sys.executable, "-m", "tensorboard.main", f"--logdir={logdir}"),
-            *("--host=127.0.0.1", "--port=0", "--reload_interval=1"),
+            *("--host=127.0.0.1", "--port=0", f"--reload_interval={interval}"),
             f"--samples_per_plugin={_KEEP_EVERY_POINT}",
             *LOADERS[loader],
         ]

@@ -10,6 +10,7 @@ from typing import Any
 
 from harness.offline import KEY, SECRET, check_offline
 from harness.relay import Relay
+from harness.sftp import SftpBucket
 from harness.waiting import wait_until
 
 _numbers = itertools.count()
@@ -57,10 +58,10 @@ class StoreServer:
 class S3Bucket:
     """Jobs reach it through `relay`, which `variables` name. The methods here go straight."""
 
-    def __init__(self, server: StoreServer) -> None:
+    def __init__(self, server: StoreServer, name: str = "") -> None:
         import boto3
 
-        self.name = f"bucket-{next(_numbers)}"
+        self.name = name or f"bucket-{next(_numbers)}"
         self.url = f"s3://{self.name}"
         self.relay = Relay(server.port)
         self.variables = dict.fromkeys(("AWS_ENDPOINT_URL", "S3_ENDPOINT"), self.relay.endpoint)
@@ -89,9 +90,8 @@ class S3Bucket:
         found = self._all("list_object_versions", "Versions")
         return [each["VersionId"] for each in reversed(found) if each["Key"] == key]
 
-    def unfinished_uploads(self, key: str) -> int:
-        listing = self.client.list_multipart_uploads(Bucket=self.name, Prefix=key)
-        return len(listing.get("Uploads", ()))
+    def delete(self, key: str) -> None:
+        self.client.delete_object(Bucket=self.name, Key=key)
 
 
 class GcsBucket:
@@ -116,8 +116,11 @@ class GcsBucket:
     def write(self, key: str, data: bytes) -> None:
         self._bucket.blob(key).upload_from_string(data)
 
+    def delete(self, key: str) -> None:
+        self._bucket.blob(key).delete()
 
-def download(bucket: S3Bucket | GcsBucket, folder: Path) -> Path:
+
+def download(bucket: S3Bucket | GcsBucket | SftpBucket, folder: Path) -> Path:
     for key in (key for key in bucket.sizes() if not key.endswith("/")):
         (folder / key).parent.mkdir(parents=True, exist_ok=True)
         (folder / key).write_bytes(bucket.read(key))

@@ -1,14 +1,20 @@
-"""How an event file becomes several objects, on a store whose objects cannot grow."""
+"""How an event file becomes several objects."""
 
+import os
 import shutil
+import struct
 from pathlib import Path
 
 import pytest
 from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.tensorflow_stub.pywrap_tensorflow import masked_crc32c
+from tensorboard.summary.writer.record_writer import RecordWriter
 
 from harness.build import run
 from harness.events import event_files, story
 from tfeventd import SummaryWriter
+from tfeventd._stores.bucket import Source
+from tfeventd._stores.ledger import Ledgers, SpooledObjects
 
 LOGS, BUCKET = Path("logs"), Path("bucket")
 pytestmark = pytest.mark.usefixtures("daemon")
@@ -78,3 +84,34 @@ def test_file_continues_the_object_that_got_a_number_and_not_its_namesake():
         log(writer, 2)
     upload()
     assert story(BUCKET) == "job 9 | job 1 | 1> 2"
+
+
+class Tally:
+    """A bucket that only counts."""
+
+    keeps_notes = True
+
+    def __init__(self):
+        self.kept, self.sizes = 0, {}
+
+    def write(self, key, body, note, instead_of):
+        self.kept += body.size
+        self.sizes[key] = body.size
+
+
+@pytest.mark.parametrize("size", [10**7, 10**9, 10**10])
+def test_week_of_steady_logging_has_few_objects_and_few_versions(size):
+    uploads, bucket, ledgers = 7 * 24 * 120, Tally(), Ledgers(".")
+    ledgers.prepare()
+    objects = SpooledObjects("events", lambda name: None, ledgers)
+    with open("events", "w+b", buffering=0) as file:
+        RecordWriter(file).write(Event(file_version="brain.Event:2").SerializeToString())
+        length = struct.pack("<Q", size // uploads - 16)
+        header = length + struct.pack("<I", masked_crc32c(length))
+        for end in range(file.tell(), size, size // uploads):
+            os.pwrite(file.fileno(), header, end)  # Only the header is looked at.
+            file.truncate(end := end + size // uploads)
+            objects.update(bucket, Source("events", file.fileno(), end, print))
+    print(f"{len(bucket.sizes)} objects, whose versions have {bucket.kept / end:.1f} times the log")
+    assert end <= sum(bucket.sizes.values()) < 1.01 * end
+    assert len(bucket.sizes) <= 500 and bucket.kept <= 30 * end

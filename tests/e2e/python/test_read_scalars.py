@@ -71,8 +71,8 @@ def test_a_long_result_acts_like_lists(daemon):
 def test_wrong_path_is_named():
     with pytest.raises(FileNotFoundError, match="absent"):
         tfeventd.read("absent")
-    with pytest.raises(FileNotFoundError, match="is a URL: copy its files"):
-        tfeventd.read_runs("s3://bucket/runs")
+    with pytest.raises(ValueError, match="cannot take the URL 's3://bucket/runs': it must begin"):
+        tfeventd.read_runs("s3://key:secret@bucket/runs")
     with pytest.warns(tfeventd.TfeventdWarning, match="no event file"):
         assert pandas.DataFrame(tfeventd.read(".")).empty
 

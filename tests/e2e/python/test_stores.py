@@ -17,5 +17,6 @@ def test_object_stores(tmp_path):
         options = ("-p", "no:cacheprovider", f"--basetemp={tmp_path / name}")
         print(run(*offline(tmp_path), sys.executable, "-m", "pytest", *options, file).stdout)
 
+    names = ["writers", "trouble", "command", "s3", "identity", "reading", "kills", "fsspec"]
     with ThreadPoolExecutor() as pool:
-        list(pool.map(passes, ["writers", "trouble", "command", "s3"]))
+        list(pool.map(passes, names))

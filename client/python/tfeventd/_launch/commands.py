@@ -21,7 +21,12 @@ def daemon() -> NoReturn:
 
 
 def ctl() -> NoReturn:
-    _become([os.path.join(_PACKAGE, "bin", "tfeventctl"), *sys.argv[1:]])
+    arguments = sys.argv[1:]
+    if any("://" in argument for argument in arguments):
+        from .._stores.ctl import with_folder_for_url
+
+        arguments = with_folder_for_url(arguments)
+    _become([os.path.join(_PACKAGE, "bin", "tfeventctl"), *arguments])
 
 
 def upload() -> NoReturn:

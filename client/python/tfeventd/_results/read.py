@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import itertools
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from .. import _native
 from .._run.errors import describe, warn
+from .._run.location import Location
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from .._native import Patterns
 
 # Up to here, the 70 bytes more for each point do not matter.
 _MOST_IN_LISTS = 100_000
@@ -22,7 +25,7 @@ def read(
     runs: str | Iterable[str] | None = None,
     tags: str | Iterable[str] | None = None,
 ) -> dict[str, Any]:
-    """The scalars of an event file, or of all runs under a folder, for `pandas.DataFrame`.
+    """The scalars of an event file, or of all runs under a folder or URL, for `pandas.DataFrame`.
 
     The columns are `run`, `tag`, `step`, `wall_time` and `value`. They are lists, but with over
     100,000 points the last three are arrays that act like lists. A run is named by its folder,
@@ -30,6 +33,11 @@ def read(
     and steps that a resumed job abandoned, are left out. Damage gives a warning, and the records
     after it are still read. No daemon is needed.
     """
+    chosen = _patterns("runs", runs), _patterns("tags", tags)
+    return _read(path, chosen[0], False, lambda folder: _scalars(folder, *chosen))
+
+
+def _scalars(folder: bytes, runs: Patterns, tags: Patterns) -> tuple[dict[str, Any], list[str]]:
     from .column import Column
 
     numbers = {"step": Column("q"), "wall_time": Column("d"), "value": Column("d")}
@@ -42,11 +50,10 @@ def read(
         for column, piece in zip(numbers.values(), columns, strict=True):
             column.frombytes(piece)
 
-    chosen = _patterns("runs", runs), _patterns("tags", tags)
-    _warn_of(_native.read_scalars(_existing(path), *chosen, add))
+    warnings = _native.read_scalars(folder, runs, tags, add)
     for name, column in numbers.items():
         table[name] = column if len(column) > _MOST_IN_LISTS else column.tolist()
-    return table
+    return table, warnings
 
 
 def read_runs(
@@ -56,16 +63,19 @@ def read_runs(
     *,
     min_max: bool = False,
 ) -> dict[str, list[Any]]:
-    """A row for each run under a folder, for `pandas.DataFrame`.
+    """A row for each run under a folder or URL, for `pandas.DataFrame`.
 
     The columns are `run`, each hyperparameter, and each scalar tag with its last value. `min_max`
     adds columns such as `loss (min)` and `loss (max)`. What a run lacks is None. The other
     arguments are those of `read`.
     """
     chosen = _patterns("runs", runs), _patterns("tags", tags)
-    names, columns, warnings = _native.read_runs(_existing(path), *chosen, bool(min_max))
-    _warn_of(warnings)
-    return {"run": [os.fsdecode(name) for name in names], **columns}
+
+    def rows(folder: bytes) -> tuple[dict[str, Any], list[str]]:
+        names, columns, warnings = _native.read_runs(folder, *chosen, bool(min_max))
+        return {"run": [os.fsdecode(name) for name in names], **columns}, warnings
+
+    return _read(path, chosen[0], True, rows)
 
 
 def _patterns(argument: str, given: object) -> list[bytes] | None:
@@ -81,15 +91,20 @@ def _patterns(argument: str, given: object) -> list[bytes] | None:
     return [os.fsencode(pattern) for pattern in patterns]
 
 
-def _warn_of(messages: list[str]) -> None:
-    for message in messages:
+def _read(
+    path: str | os.PathLike[str],
+    runs: Patterns,
+    with_parts: bool,
+    reader: Callable[[bytes], tuple[dict[str, Any], list[str]]],
+) -> dict[str, Any]:
+    text = os.fsdecode(path)
+    if Location(text, text).is_url and not os.path.exists(path):
+        from .._stores.download import read_url
+
+        table, warnings = read_url(text, runs, with_parts, reader)
+    else:
+        os.stat(path)  # For its error, which names the path.
+        table, warnings = reader(os.fsencode(path))
+    for message in warnings:
         warn(message)
-
-
-def _existing(path: str | os.PathLike[str]) -> bytes:
-    if "://" in os.fspath(path) and not os.path.exists(path):
-        raise FileNotFoundError(
-            f"{path!r} is a URL: copy its files to a folder, or mount it, and give that"
-        )
-    os.stat(path)  # For its error, which names the path.
-    return os.fsencode(path)
+    return table

@@ -82,7 +82,7 @@ def _mark(error: BaseException) -> None:
 
 
 @atexit.register
-def _end_job() -> None:
+def end_job() -> None:
     if (error := _uncaught()) is not None:
         _mark(error)
 

@@ -132,10 +132,11 @@ class Location(namedtuple("Location", "shown folder service_root", defaults=[Non
     def why_not_ours(self) -> str | None:
         """For a folder that we refuse and the originals take."""
         if self.is_url:
+            from .._stores.choice import check_writable
             from .._stores.url import Url
 
             try:
-                Url.parse(self.shown).check_library()
+                check_writable(Url.parse(self.shown))
             except (ImportError, ValueError) as error:
                 return f"its folder is a URL, and {error}"
         if self.folder and is_event_file_name(self.run or os.path.basename(_folded(self.folder))):

@@ -15,7 +15,7 @@ from .._values.protobuf import Split
 from . import ending
 from .errors import ClosedError, TooLargeError, warn
 from .frameworks import who_flushes
-from .location import Location, is_event_file_name, sub_runs_below
+from .location import Location, is_event_file_name, sub_runs_below, without_secrets
 from .settings import Settings, switch
 from .turns import turn
 
@@ -243,7 +243,11 @@ def open_run(
         return Run(location, settings, purge_step, new_file, parent)
     from .._stores.run import SpooledRun
 
-    return SpooledRun(location, settings, purge_step, new_file, parent)
+    try:
+        return SpooledRun(location, settings, purge_step, new_file, parent)
+    except ValueError as error:
+        shown = without_secrets(location.shown)
+        raise ValueError(f"{shown!r} is a URL that tfeventd cannot take: {error}") from None
 
 
 def raise_warnings() -> None:

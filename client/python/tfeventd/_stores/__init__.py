@@ -1,8 +1,9 @@
-"""Takes event files to an object store. The daemon stays off the network.
+"""Buckets, up and down. The daemon and the readers stay off the network.
 
-    job > daemon > spool > uploader > store
+    job > daemon > spool > uploader > bucket > cache > readers
 
-`run` and `link` are the job's side. `server` is the uploader that a job starts, and `command` is
-tfeventd-upload. Both keep a `mirror`, which has `events` and `side_files` bring each object of a
-`store` up to date.
+`run` and `line` are the job's side of a `spool`. Its `uploader` and the `command` tfeventd-upload
+each keep a `mirror` of a folder. That puts `side_files`, and cuts `events` into objects: by a
+`ledger` in a spool, and by what is `found` in the bucket elsewhere. `download` and `ctl` read a URL
+through the `cache`. `choice` gives them all the `bucket` that a URL means.
 """

@@ -11,14 +11,21 @@ import sys
 import threading
 import time
 from concurrent.futures import Future, wait
+from pathlib import Path
 from typing import NoReturn
 
 from .._native import __version__
-from .._run.location import is_event_file_name, without_secrets
+from .._run.errors import Error
+from .._run.location import is_event_file_name
 from . import variables
-from .mirror import Mirror, pauses
-from .server import in_thread
-from .store import Failure
+from .bucket import Bucket, Failure, pauses
+from .choice import bucket_of
+from .found import FoundObjects
+from .ledger import Ledgers
+from .mirror import Mirror
+from .progress import ProgressLine, rounded_bytes
+from .spool import place_in, place_of
+from .threads import in_thread
 from .url import Url
 
 _NAME = "tfeventd-upload"
@@ -64,23 +71,40 @@ def _is_wanted(name: str, excluded: list[str]) -> bool:
     )
 
 
-def _size(count: int) -> str:
-    for unit, size in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
-        if count >= size:
-            return f"{count / size:.1f} {unit}"
-    return f"{count} bytes"
+def _ledgers_for(folder: str, url: Url, bucket: Bucket) -> Ledgers | None:
+    """If the folder is in a spool. Part of that may be freed, so it can go only where it began."""
+    real = Path(folder).resolve()
+    for files in (real, *real.parents):
+        if files.name == "files" and (place := place_in(str(files.parent))):
+            below = "/".join(real.relative_to(files).parts)
+            ours = place_of(bucket) | {"who": place.get("who")}
+            if place != ours or below != url.below_top:
+                raise ValueError(
+                    f"the folder is in a spool, and belongs to {place.get('url')}{below} at "
+                    f"{place.get('endpoint')}, not to {url} at {ours['endpoint']}: give that URL, "
+                    "with the settings that its job had"
+                )
+            return Ledgers(str(files.parent))
+    return None
 
 
 class Command:
     def __init__(self, folder: str, url: Url, interval: float, excluded: list[str]) -> None:
+        bucket = bucket_of(url)
+        self._ledgers = ledgers = _ledgers_for(folder, url, bucket)
         self._mirror = Mirror(
-            folder, url, interval, self._warn_of, lambda name: _is_wanted(name, excluded)
+            folder,
+            url,
+            bucket,
+            interval,
+            self._warn_of,
+            ledgers,
+            lambda name: _is_wanted(name, excluded),
         )
         self._timeout = variables.timeout()
         self._following = False
         self._stopping = False
-        self._terminal = sys.stderr.isatty()
-        self._shown = ""
+        self._progress = ProgressLine()
         self._said: set[str] = set()
 
     def run(self, follow: bool) -> int:
@@ -105,11 +129,11 @@ class Command:
             self._say(f"not uploaded: {each.cause}")
         if len(failures) > 5:
             self._say(f"not uploaded: {len(failures) - 5} more files")
-        self._show("")
-        gains = [file.gained for file in mirror.files.copy().values() if file.gained]
-        if gains:
+        self._progress.show("")
+        every = mirror.files.copy().values()
+        if gains := [*filter(None, (f.events.gained if f.events else f.sent for f in every))]:
             files = f"{len(gains)} file{'s' * (len(gains) > 1)}"
-            print(mirror.url.safe(f"Uploaded {_size(sum(gains))} of {files} to {mirror.url}"))
+            print(mirror.url.safe(f"Uploaded {rounded_bytes(sum(gains))} of {files} to {mirror.url}"))
         elif not failures:
             print("Nothing is new" if mirror.files else "The folder has no files to upload")
         return 1 if failures else 0
@@ -119,9 +143,12 @@ class Command:
         signal.signal(number, signal.SIG_DFL)  # So a second one ends it at once.
 
     def _check(self) -> list[Failure]:
-        prefix = self._mirror.url.key("")
-        failure = self._mirror.attempt(lambda store: store.try_reading(prefix))
-        return [failure] if failure else []
+        try:
+            if not self._ledgers:  # With those it only writes.
+                self._mirror.bucket.try_listing(self._mirror.url.key(""))
+        except Exception as error:
+            return [self._mirror.bucket.failure(error)]
+        return []
 
     def _follow(self, stop: threading.Event) -> None:
         retries, pause = pauses(30), 0.0
@@ -159,24 +186,24 @@ class Command:
                 continue
             if events.damage is not None:
                 self._say(f"{name!r} is damaged at byte {events.damage}, and is uploaded as it is")
-            if events.namesakes:
+            if isinstance(events, FoundObjects) and events.namesakes:
                 self._say(f"{name!r} gets a number, since its namesake has other events")
-            if last and (rest := file.uploaded.size - events.end) > 0:
+            if last and (rest := file.uploaded.size - events.at.end) > 0:
                 self._say(f"{name!r} ends in {rest} bytes that are no whole record, and stay here")
 
-    def _warn_of(self, failure: Failure) -> None:
+    def _warn_of(self, mirror: Mirror, failure: Failure) -> None:
         if self._following or not failure.lasting:
             self._said.clear()
-            self._say(f"cannot upload to {self._mirror.url}: {failure.cause}. Trying again")
+            self._say(f"cannot upload to {mirror.url}: {failure.cause}. Trying again")
 
     def _say(self, message: str) -> None:
         if message not in self._said:
             self._said.add(message)
-            self._show("")
+            self._progress.show("")
             print(f"{_NAME}: {self._mirror.url.safe(message)}", file=sys.stderr)
 
     def _show_progress(self) -> None:
-        if not self._terminal:
+        if not self._progress.is_visible:
             return
         files = list(self._mirror.files.copy().values())
         done = [file for file in files if file.uploaded and file.uploaded.size == file.size]
@@ -184,12 +211,8 @@ class Command:
             max(file.reached, file.uploaded.size if file.uploaded else 0) for file in files
         )
         total = max(sum(file.size for file in files), reached)
-        self._show(f"{_size(reached)} of {_size(total)}, {len(done)} of {len(files)} files")
-
-    def _show(self, line: str) -> None:
-        if line != self._shown:
-            self._shown = line
-            print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
+        amount = f"{rounded_bytes(reached)} of {rounded_bytes(total)}"
+        self._progress.show(f"{amount}, {len(done)} of {len(files)} files")
 
 
 def main() -> NoReturn:
@@ -199,11 +222,10 @@ def main() -> NoReturn:
     if "://" in given.folder:
         parser.error(f"the folder comes first, as in: {_NAME} runs s3://bucket/runs")
     try:
-        url = Url.parse(given.url)
+        url = Url.parse_or_explain(given.url)
     except ValueError as error:
-        parser.error(f"cannot take the URL {without_secrets(given.url)!r}: {error}")
+        parser.error(str(error))
     try:
-        url.check_library()
         chosen = given.interval
         interval = (
             variables.interval() if chosen is None else variables.seconds("--interval", chosen)
@@ -214,10 +236,10 @@ def main() -> NoReturn:
         else:
             os.listdir(given.folder)
         command = Command(os.path.abspath(given.folder), url, interval, given.exclude)
+    except (Error, ImportError, ValueError) as error:
+        sys.exit(f"{_NAME}: {error}")
     except OSError as error:
         sys.exit(f"{_NAME}: cannot read the folder {given.folder!r}: {error.strerror}")
-    except (ImportError, ValueError) as error:
-        sys.exit(f"{_NAME}: {error}")
     status = command.run(given.follow)
     with contextlib.suppress(OSError):
         sys.stdout.flush()

@@ -2,107 +2,97 @@
 
 from __future__ import annotations
 
-import contextlib
-import hashlib
-import posixpath
-import secrets
+import os
 import time
 from collections.abc import Iterator
 from typing import Any
 
 from google.api_core import exceptions
-from google.auth.exceptions import DefaultCredentialsError, RefreshError
-from google.cloud.storage import Client
-from google.cloud.storage.retry import DEFAULT_RETRY
+from google.auth.exceptions import RefreshError
+from google.cloud import storage
 
-from .store import MIB, SCRATCH, Body, Conflict, Store, Stored, scratch_name
+from .bucket import ABSENT, MIB, Body, Bucket, Conflict, Stored, fingerprint, only_here
 from .url import Url
 
-# Below this, one request for the whole object is cheaper than the four that append to it.
-_SMALL = MIB // 4
 _CHUNK = 4 * MIB  # The library holds one in memory. Its own choice is 100 MiB.
-# The library's own limit would keep the cause of an outage to itself for two minutes.
-_RETRY = DEFAULT_RETRY.with_timeout(3)
-
-# When each object was last written. It outlasts a new connection after a failure.
-_written: dict[str, float] = {}
+# Each kind of credentials has some of these.
+_WHO = ("service_account_email", "client_id", "refresh_token", "_audience", "_credential_source")
 
 
 def _stored(blob: Any) -> Stored:
     return Stored(blob.size, str(blob.generation), (blob.metadata or {}).get("tfeventd", ""))
 
 
-class Gcs(Store):
-    threads = 4
+def _who(credentials: Any) -> object:
+    kind = type(credentials)
+    who = [getattr(credentials, name, None) for name in _WHO]
+    if kind.__module__.startswith("google.auth.compute_engine"):
+        return os.uname().nodename
+    return who if any(who) or kind.__name__ == "AnonymousCredentials" else only_here(credentials)
+
+
+class Gcs(Bucket):
+    writers = 4
+    readers = 10  # The library keeps no more connections.
 
     def __init__(self, url: Url) -> None:
-        self._bucket = Client(project=None).bucket(url.host)
+        client = storage.Client(project=None)
+        self.url, self._bucket = url, client.bucket(url.host)
+        self._credentials = client._credentials
+        self.endpoint = client._connection.API_BASE_URL
+        self.identity = fingerprint(_who(self._credentials))
+        self._written: dict[str, float] = {}  # When each object last was.
 
-    def stat(self, key: str) -> Stored | None:
-        blob = self._bucket.get_blob(key, retry=_RETRY)
-        return None if blob is None else _stored(blob)
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_bucket": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        options = {"api_endpoint": self.endpoint}
+        client = storage.Client(None, self._credentials, client_options=options)
+        self._bucket = client.bucket(self.url.host)
+
+    def write(
+        self, key: str, body: Body, note: str = "", instead_of: Stored | None = None
+    ) -> Stored:
+        # An object takes one write a second.
+        time.sleep(max(self._written.pop(key, -1) + 1 - time.monotonic(), 0))
+        blob = self._bucket.blob(key, chunk_size=_CHUNK)
+        if note:
+            blob.metadata = {"tfeventd": note}
+        generation = instead_of and (0 if instead_of == ABSENT else int(instead_of.version))
+        size = body.size if body.size <= 2 * _CHUNK else None  # With none, it is sent in chunks.
+        try:
+            blob.upload_from_file(body, size=size, if_generation_match=generation, retry=None)
+        except exceptions.PreconditionFailed as error:
+            if instead_of is None:
+                raise
+            raise Conflict("PreconditionFailed") from error
+        finally:
+            self._written[key] = time.monotonic()
+        if blob.size != body.size:
+            raise OSError(f"the store has kept {blob.size} of {body.size} bytes")
+        return _stored(blob)
+
+    def stat(self, key: str) -> Stored:
+        blob = self._bucket.get_blob(key, retry=None)
+        return ABSENT if blob is None else _stored(blob)
 
     def read(self, key: str, start: int, end: int) -> bytes:
         blob = self._bucket.blob(key)
-        return bytes(blob.download_as_bytes(start=start, end=end - 1, checksum=None, retry=_RETRY))
+        return bytes(blob.download_as_bytes(start=start, end=end - 1, checksum=None, retry=None))
 
-    def write(self, key: str, body: Body, old: Stored | None, same: int, stamp: str = "") -> Stored:
-        # An object takes one write a second.
-        time.sleep(max(_written.pop(key, -1) + 1 - time.monotonic(), 0))
-        generation = int(old.version) if old else 0
-        try:
-            if same < _SMALL:
-                return _stored(self._put(key, body, generation, stamp))
-            return _stored(self._append(key, body.part(same, body.size), generation))
-        except exceptions.PreconditionFailed as error:
-            raise Conflict("PreconditionFailed") from error
-        finally:
-            _written[key] = time.monotonic()
+    def listing(self, prefix: str) -> Iterator[tuple[str, Stored]]:
+        blobs = self._bucket.list_blobs(prefix=prefix, retry=None)
+        return ((blob.name, _stored(blob)) for blob in blobs)
 
-    def _put(self, key: str, body: Body, generation: int, stamp: str = "") -> Any:
-        blob = self._bucket.blob(key, chunk_size=_CHUNK)
-        if stamp:
-            blob.metadata = {"tfeventd": stamp}
-        size = body.size if body.size <= _CHUNK else None  # With none, it is sent in chunks.
-        blob.upload_from_file(body, size=size, if_generation_match=generation, retry=_RETRY)
-        return blob
-
-    def _append(self, key: str, body: Body, generation: int) -> Any:
-        digest = hashlib.sha256(key.encode()).hexdigest()[:16]
-        prefix = posixpath.join(posixpath.dirname(key), f"{SCRATCH}{digest}-")
-        tail = self._put(prefix + secrets.token_hex(8), body, 0)
-        blob = self._bucket.blob(key)
-        blob.content_type = tail.content_type
-        try:
-            # After a lost reply, the next look at the object tells whether it has grown.
-            blob.compose([self._bucket.blob(key), tail], if_generation_match=generation, retry=None)
-        except exceptions.NotFound as error:
-            raise Conflict("NotFound") from error
-        finally:
-            # Killed uploaders may have left theirs too.
-            with contextlib.suppress(exceptions.GoogleAPIError, OSError):
-                for left in self._bucket.list_blobs(prefix=prefix, retry=_RETRY):
-                    left.delete(retry=_RETRY)
-        return blob
-
-    def listing(self, prefix: str) -> Iterator[tuple[str, int]]:
-        blobs = self._bucket.list_blobs(prefix=prefix, retry=_RETRY)
-        return ((blob.name, blob.size) for blob in blobs)
-
-    def try_reading(self, prefix: str) -> None:
-        list(self._bucket.list_blobs(prefix=prefix, max_results=1, retry=_RETRY))
-
-    def try_writing(self, prefix: str) -> None:
-        # To replace an object takes the right to delete it, so that is tried too.
-        blob = self._bucket.blob(prefix + scratch_name())
-        blob.upload_from_string(b"", retry=_RETRY)
-        with contextlib.suppress(exceptions.NotFound):
-            blob.delete(retry=_RETRY)
+    def hang_up(self) -> None:
+        self._bucket.client.close()
 
     @staticmethod
-    def is_refusal(error: Exception) -> bool:
+    def status_of(error: Exception) -> int:
         if isinstance(error, RefreshError):
-            return not error.retryable
+            return 503 if error.retryable else 401
         if isinstance(error, exceptions.GoogleAPICallError):
-            return error.code in (400, 401, 403, 404)
-        return isinstance(error, (DefaultCredentialsError, ValueError))
+            return int(error.code or 0)
+        return 400 if isinstance(error, ValueError) else 0

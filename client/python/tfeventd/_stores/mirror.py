@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import posixpath
-import random
 import stat
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
+from .._native import has_only_marks
 from .._run.location import is_event_file_name
-from .events import EventObject
+from .bucket import SCRATCH, Bucket, Conflict, Failure, Source
+from .events import FIRST_RECORD_BYTES, EventObjects
+from .found import FoundObjects
+from .ledger import Ledgers, SpooledObjects
 from .side_files import PROJECTOR_CONFIG, update_projector_config, update_side_file
-from .source import Source
-from .store import MIB, SCRATCH, Conflict, Failure, Store, kind_of_store
+from .threads import in_parallel
 from .url import Url, is_within
 
 _TRIES_IN_A_CONFLICT = 10
@@ -35,9 +37,9 @@ class State(NamedTuple):
 
 
 class File:
-    def __init__(self, events: EventObject | None) -> None:
+    def __init__(self, name: str, events: EventObjects | None) -> None:
+        self.name, self.events = name, events
         self.lock = threading.Lock()
-        self.events = events
         self.size = 0
         self.uploaded: State | None = None
         self.due = 0.0
@@ -45,8 +47,13 @@ class File:
         """How far the upload that is under way has got."""
         self.progress = 0
         """Changes while that gets on, and not while the same bytes are sent over and over."""
-        self.gained = 0
+        self.sent = 0
+        """Of a side file."""
         self._credit = 0
+
+    @property
+    def is_config(self) -> bool:
+        return posixpath.basename(self.name) == PROJECTOR_CONFIG
 
     def moved(self, offset: int, count: int) -> None:
         # A library reads a body up to three times: for its checksum, its signature and the wire.
@@ -57,21 +64,14 @@ class File:
         self.progress += count > 0 and self._credit >= 0
 
     def finish(self, state: State) -> None:
+        self.progress += state != self.uploaded
         self.uploaded, self.reached, self._credit = state, 0, 0
-        self.progress += 1
 
 
-def interval_after(interval: float, size: int, seconds: float) -> float:
-    """The store copies the whole object at each upload, and a bucket with versions keeps each."""
-    return min(max(interval, interval * size / (64 * MIB), 10 * seconds), 20 * interval)
-
-
-def pauses(longest: float) -> Iterator[float]:
-    """Between tries. They vary, so that throttled nodes do not all return at once."""
-    pause = 0.25
-    while True:
-        yield random.uniform(pause / 2, pause)
-        pause = min(2 * pause, longest)
+def has_no_events(path: str) -> bool:
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        return has_only_marks(file.read(FIRST_RECORD_BYTES)) and not file.read(1)
+    return False
 
 
 class Mirror:
@@ -81,16 +81,16 @@ class Mirror:
         self,
         folder: str,
         url: Url,
+        bucket: Bucket,
         interval: float,
-        warn: Callable[[Failure], object],
+        warn: Callable[[Mirror, Failure], object],
+        ledgers: Ledgers | None = None,
         wanted: Callable[[str], bool] = lambda name: True,
     ) -> None:
-        self.folder, self.url, self.interval = folder, url, interval
-        self._warn, self._wanted = warn, wanted
-        self._kind = kind_of_store(url)
-        self._store: Store | None = None
-        self._connecting = threading.Lock()
-        self._threads = threading.Semaphore(self._kind.threads)
+        """With `ledgers` the folder is in a spool, and what is uploaded may be freed."""
+        self.folder, self.url, self.bucket, self.interval = folder, url, bucket, interval
+        self._warn, self._ledgers, self._wanted = warn, ledgers, wanted
+        self._threads = threading.Semaphore(bucket.writers)
         self.files: dict[str, File] = {}
         self.failure: Failure | None = None
         """The latest, until an upload of the whole folder has none."""
@@ -106,30 +106,12 @@ class Mirror:
         files = self.files.copy().items()
         return sum(file.progress for name, file in files if is_within(name, below))
 
-    def attempt(self, work: Callable[[Store], object], name: str = "") -> Failure | None:
-        """Whatever a library raises is a failure of this piece of work alone."""
-        try:
-            with self._connecting:
-                store = self._store = self._store or self._kind(self.url)
-            with self._threads:
-                work(store)
-        except Exception as error:
-            cause = " ".join(str(error).split()) or type(error).__name__
-            unreadable = isinstance(error, OSError) and str(error.filename).startswith(self.folder)
-            lasting = unreadable or self._kind.is_refusal(error)
-            return Failure(self.url.safe(f"{name!r}: {cause}" if name else cause), lasting)
-        return None
-
     def note(self, failure: Failure) -> None:
         now = time.monotonic()
         is_new = self.failure is None and now > self._failed_at + _CALM_SECONDS
         self.failure, self._failed_at = failure, now
         if is_new:
-            self._warn(failure)
-
-    def reconnect(self) -> None:
-        """Reads the credentials again, which someone may have renewed."""
-        self._store = None
+            self._warn(self, failure)
 
     def upload(
         self, below: str = "", urgent: Callable[[str], bool] = lambda name: True
@@ -137,63 +119,81 @@ class Mirror:
         """Each changed file below a folder, if it is urgent or its interval is over."""
         failures: list[Failure] = []
         start = time.monotonic()
+        if self._ledgers:
+            self._ledgers.measure_room()
         changed = [
-            (name, file, state)
+            (file, state)
             for name, state in self._scan(below, failures)
-            if (file := self._file(name, state)).uploaded != state
-        ]
-        # A new event file may go on with the last object of an earlier one, which must be there.
-        moved_on = {
-            posixpath.dirname(name)
-            for name, file, _ in changed
-            if file.events and not file.uploaded
-        }
-        changed = [
-            (name, file, state)
-            for name, file, state in changed
-            if file.due <= start
-            or urgent(name)
-            or (file.events and posixpath.dirname(name) in moved_on)
+            if self._is_pressing(file := self._file(name, state)) or file.uploaded != state
         ]
         if not below:
             self._scan_seconds = time.monotonic() - start
+        # A new event file may go on with the last object of an earlier one, which must be there.
+        moved_on = {
+            posixpath.dirname(file.name) for file, _ in changed if file.events and not file.uploaded
+        }
         # TensorBoard never returns to a run's earlier file, so a folder's files go in their order.
         # The projector's config comes last, and only as far as it was scanned, since it names the
         # files of other folders.
-        folders: dict[str, list[tuple[str, File, State]]] = {}
-        configs: list[tuple[str, File, State]] = []
-        for each in changed:
-            folder = posixpath.dirname(each[0])
-            (configs if _is_config(each[0]) else folders.setdefault(folder, [])).append(each)
+        folders: dict[str, list[tuple[File, State]]] = {}
+        configs: list[list[tuple[File, State]]] = []
+        for file, state in changed:
+            folder = posixpath.dirname(file.name)
+            is_due = file.due <= start or urgent(file.name) or self._is_pressing(file)
+            if is_due and file.is_config:
+                configs.append([(file, state)])
+            elif is_due or (file.events and folder in moved_on):
+                folders.setdefault(folder, []).append((file, state))
 
-        def in_order(files: list[tuple[str, File, State]]) -> None:
-            for name, file, state in files:
-                if failure := self._upload(name, file, state):
+        def in_order(files: list[tuple[File, State]]) -> None:
+            for file, state in files:
+                if failure := self._upload(file, state):
                     failures.append(failure)
-                    self.note(failure)
-                    if not failure.lasting:
+                    path = os.path.join(self.folder, file.name)
+                    # A writer that is refused at its opening says so itself.
+                    if not (self._ledgers and failure.lasting and has_no_events(path)):
+                        self.note(failure)
+                    if not failure.lasting or (file.events and os.access(path, os.R_OK)):
                         return
 
-        with ThreadPoolExecutor(self._kind.threads) as pool:
-            list(pool.map(in_order, folders.values()))
-            if all(failure.lasting for failure in failures):
-                list(pool.map(in_order, ([each] for each in configs)))
-        if failures:
-            self.reconnect()
-        elif not below:
+        in_parallel(in_order, folders.values(), self.bucket.writers)
+        if all(failure.lasting for failure in failures):
+            in_parallel(in_order, configs, self.bucket.writers)
+        if not failures and not below:
             self.failure = None
         return failures
 
     def is_uploaded(self, name: str, status: os.stat_result) -> bool:
         return name in self.files and self.files[name].uploaded == State.of(status)
 
+    def forget(self, name: str) -> None:
+        """A file that was removed from the spool."""
+        if self.files.pop(name, None) and self._ledgers:
+            self._ledgers.remove(self.url.key(name))
+
     def _file(self, name: str, state: State) -> File:
         if (file := self.files.get(name)) is None:
-            has_events = is_event_file_name(posixpath.basename(name))
-            file = File(EventObject(self.url.key(name)) if has_events else None)
-            file = self.files.setdefault(name, file)
+            file = self.files.setdefault(name, File(name, self._objects_of(name)))
         file.size = state.size
         return file
+
+    def _objects_of(self, name: str) -> EventObjects | None:
+        folder, base = posixpath.split(name)
+
+        def neighbour(other: str) -> EventObjects | None:
+            file = self.files.get(posixpath.join(folder, other))
+            return file.events if file and file.uploaded and other != base else None
+
+        if not is_event_file_name(base):
+            return None
+        if self._ledgers:
+            return SpooledObjects(self.url.key(name), neighbour, self._ledgers)
+        return FoundObjects(self.url.key(name), neighbour)
+
+    def _is_pressing(self, file: File) -> bool:
+        if file.events:
+            return file.events.is_pressing(file.size)
+        return self._ledgers is not None and file.size >= self._ledgers.room and not file.is_config
 
     def _scan(self, below: str, failures: list[Failure]) -> Iterator[tuple[str, State]]:
         """A folder's files come before those below it, so a config names none that is missed."""
@@ -231,46 +231,47 @@ class Mirror:
                     except OSError as error:
                         skipped(error)
 
-    def _upload(self, name: str, file: File, scanned: State) -> Failure | None:
-        path = os.path.join(self.folder, name)
-
-        def work(store: Store) -> None:
-            start = time.monotonic()
-            with open(path, "rb", buffering=0) as opened:
+    def _upload(self, file: File, scanned: State) -> Failure | None:
+        """Whatever a library raises is a failure of this file alone."""
+        path = os.path.join(self.folder, file.name)
+        with file.lock, self._threads:
+            if file.uploaded == scanned and not self._is_pressing(file):
+                return None
+            file.due, start = 0, time.monotonic()  # Until it succeeds.
+            try:
+                opened = open(path, "rb", buffering=0)  # noqa: SIM115
+            except OSError as error:
+                cause = self.url.safe(f"{path!r} cannot be read: {error.strerror}")
+                return None if isinstance(error, FileNotFoundError) else Failure(cause, True)
+            with opened:
                 state = State.of(os.fstat(opened.fileno()))
-                if _is_config(name) and state.inode == scanned.inode:
+                if file.is_config and state.inode == scanned.inode:
                     state = scanned
                 source = Source(path, opened.fileno(), state.size, file.moved)
-                for tries_left in reversed(range(_TRIES_IN_A_CONFLICT)):
-                    try:
-                        file.gained += self._update(store, name, source, state)
-                        break
-                    except Conflict:
-                        if not tries_left:
-                            raise
-            now = time.monotonic()
+                try:
+                    self.bucket.patiently(lambda: self._update(file, source, state))
+                except Exception as error:
+                    return self.bucket.failure(error, file.name)
             file.finish(state)
-            file.due = now + interval_after(self.interval, state.size, now - start)
+            now = time.monotonic()
+            file.due = now + min(max(self.interval, 10 * (now - start)), 20 * self.interval)
+            if not file.events and self._is_pressing(file):
+                with contextlib.suppress(OSError):
+                    if State.of(os.stat(path)) == state:
+                        os.unlink(path)
+        return None
 
-        with file.lock:
-            if file.uploaded == scanned:
-                return None
-            file.due = 0  # Until it succeeds.
-            failure = self.attempt(work, name)
-        return failure if failure and os.path.exists(path) else None
-
-    def _last_object(self, neighbour: str, base: str) -> str:
-        """The name of the object that ends an event file, given by its name beside another's."""
-        file = self.files.get(posixpath.join(posixpath.dirname(neighbour), base))
-        return (file.events.last_name if file and file.events else None) or base
-
-    def _update(self, store: Store, name: str, source: Source, state: State) -> int:
-        if events := self.files[name].events:
-            return events.update(store, source, lambda base: self._last_object(name, base))
-        if _is_config(name):
-            return update_projector_config(store, self.url.key(name), source)
-        return update_side_file(store, self.url.key(name), source, f"{state.size}-{state.modified}")
-
-
-def _is_config(name: str) -> bool:
-    return posixpath.basename(name) == PROJECTOR_CONFIG
+    def _update(self, file: File, source: Source, state: State) -> None:
+        key, stamp = self.url.key(file.name), f"{state.size}-{state.modified}"
+        for tries_left in reversed(range(_TRIES_IN_A_CONFLICT)):
+            try:
+                if file.events:
+                    file.events.update(self.bucket, source)
+                elif file.is_config:
+                    file.sent += update_projector_config(self.bucket, key, source)
+                elif file.uploaded != state:
+                    file.sent += update_side_file(self.bucket, key, source, stamp)
+                return
+            except Conflict:
+                if not tries_left:
+                    raise

@@ -5,37 +5,91 @@ from __future__ import annotations
 import atexit
 import contextlib
 import os
+import time
 import weakref
+from collections.abc import Iterator
 
 from .._native import Writer, warn_later
+from .._run import ending
 from .._run.errors import Error, warn
-from .._run.location import Location, without_secrets
+from .._run.location import Location
 from .._run.run import Run, raise_warnings
 from .._run.settings import Settings, opening
-from .._run.turns import turn
+from .._values.imports import loaded
 from . import variables
-from .link import Link, Stalled, in_background, locked
-from .url import Url
+from .choice import bucket_of, check_writable
+from .line import Line, Route, Stalled, in_background, inner_uploaders, locked
+from .spool_names import finishing_command, spool_name, spool_root
+from .sub_runs import sub_runs_in_bucket
+from .url import Url, has_dots, is_within
 
 _LONGEST_CHECK = 10
+
+
+def _setup(settings: Settings) -> object:
+    """All that the job itself can change about where a URL leads."""
+    options = getattr(loaded("fsspec.config"), "conf", None)
+    session = getattr(loaded("boto3"), "DEFAULT_SESSION", None)
+    return dict(os.environ), session, repr(options), settings.socket
+
+
+def _route_to(url: Url, daemon: str) -> Route:
+    check_writable(url)
+    bucket, environment = bucket_of(url), dict(os.environ)
+    if daemon := daemon or environment.get("TFEVENTD_SOCKET", ""):
+        environment["TFEVENTD_SOCKET"] = os.path.abspath(daemon)
+    pickled = bucket.pickled()
+    name = spool_name(bucket, environment, is_shared=pickled is not None)
+    with _spooling():
+        return Route(os.path.join(spool_root(), name), bucket, pickled, environment)
+
+
+@contextlib.contextmanager
+def _spooling() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Error(
+            f"cannot make a spool ({error}): set TFEVENTD_SPOOL to a folder on a local disk"
+        ) from None
 
 
 class _Hold:
     """Keeps a run's folder in the spool. It outlives a run that is dropped."""
 
-    def __init__(self, url: Url, daemon: str, timeout: float) -> None:
-        self.link, self.is_new = Link.hold(url, daemon)
-        self.path, self.timeout = url.path, timeout
+    def __init__(self, route: Route, url: Url, timeout: float) -> None:
+        self.url, self.path, self.timeout = url, url.below_top, timeout
+        with _spooling():
+            self.line = Line.hold(route, self.path)
+        self.folder = os.path.normpath(os.path.join(self.line.spool.files, self.path))
         _holds.add(self)
 
-    def upload(self) -> None:
-        self.link.upload(self.path, self.timeout)
+    def upload(self, path: str | None = None) -> None:
+        global _gave_up
+        path = self.path if path is None else path
+        line, above, when, message = _gave_up
+        # A writer closes its sub-runs after its run, and they must not each wait again.
+        is_part = line is self.line and path != above and is_within(path, above)
+        if not is_part or time.monotonic() > when + 1:
+            try:
+                self.line.upload(path, self.timeout)
+                return
+            except Stalled as cause:
+                above, url = path, self.url._replace(path=self.url.top.key(path))
+                folder = os.path.normpath(os.path.join(self.line.spool.files, path))
+                message = (
+                    f"{url}: gave up the wait for the upload after {self.timeout:g} s without "
+                    f"progress ({cause}). The events are in the spool {folder}, and the uploader "
+                    f"goes on trying. To finish by hand: {finishing_command(folder, url)}"
+                )
+        _gave_up = self.line, above, time.monotonic(), message
+        raise Error(message)
 
     def release(self) -> None:
         with locked():
             if self in _holds:
                 _holds.remove(self)
-                self.link.release(self.path)
+                self.line.release(self.path)
 
     def finish(self) -> None:
         try:
@@ -50,8 +104,11 @@ class _Hold:
             warn_later(str(error))
 
 
+_gave_up: tuple[Line | None, str, float, str] = (None, "", 0.0, "")
 _holds: set[_Hold] = set()
 _runs: weakref.WeakSet[SpooledRun] = weakref.WeakSet()
+_wholes: weakref.WeakSet[SpooledRun] = weakref.WeakSet()
+"""Those that are no part of another."""
 
 
 class SpooledRun(Run):
@@ -66,25 +123,56 @@ class SpooledRun(Run):
         new_file: bool,
         parent: str,
     ) -> None:
-        try:
-            self._url = Url.parse(location.shown)
-        except ValueError as error:
-            shown = without_secrets(location.shown)
-            raise ValueError(f"{shown!r} is a URL that tfeventd cannot take: {error}") from None
-        self._url.check_library()
+        """Raises Error, ImportError or ValueError if it cannot serve, and then leaves nothing."""
+        url = Url.parse(location.shown)
         variables.interval()  # For its error.
         self._timeout = settings.timeout_ms / 1000 if settings.timeout_ms else variables.timeout()
-        hold = self._take_hold(settings)
-        try:
-            if hold.is_new:
-                self._check(hold.link)
-            super().__init__(location, settings, purge_step, new_file, parent)
-        except BaseException:
-            self._hold = None
-            hold.release()
-            raise
+        self._setup = _setup(settings)
+        self._whole = self._whole_above(url, is_sub_run=bool(parent))
+
+        def begin(route: Route, at: Url) -> None:
+            self._route, self._url = route, at
+            hold = self._take_hold()
+            try:
+                Run.__init__(self, location, settings, purge_step, new_file, parent)
+                if not self._whole:
+                    self._prove(hold)
+            except BaseException:
+                with contextlib.suppress(Error):
+                    self._close_in_daemon()
+                hold.release()
+                raise
+
+        if whole := self._whole:
+            below = url.folded.path[len(whole._url.folded.path) :].lstrip("/")
+            begin(whole._route, whole._url._replace(path=whole._url.key(below)))
+        else:
+            try:
+                begin(_route_to(url, settings.socket), url)
+            except Error:
+                if url == url.folded:
+                    raise
+                begin(_route_to(url.folded, settings.socket), url.folded)  # As for MinIO.
+            if self._url != url or (has_dots(location.shown) and url.scheme in ("s3", "gs")):
+                warn_later(f"the run is stored at {self._url}: give that URL to TensorBoard")
+            self._opened_at = time.monotonic()
+            _wholes.add(self)
         _runs.add(self)
         raise_warnings()
+
+    def _whole_above(self, url: Url, is_sub_run: bool) -> SpooledRun | None:
+        """The parts of a run go where that goes, whatever file has been edited since."""
+        with locked():
+            above = [
+                run
+                for run in _wholes
+                if run._hold
+                and run._url[:2] == url[:2]
+                and run._url.folded != url.folded
+                and is_within(url.folded.path, run._url.folded.path)
+                and (is_sub_run or run._setup == self._setup)
+            ]
+        return max(above, key=lambda run: (len(run._url.path), run._opened_at), default=None)
 
     @property
     def folder(self) -> str:
@@ -96,9 +184,11 @@ class SpooledRun(Run):
             hold.upload()
 
     def close(self) -> None:
+        if self.native is not None:
+            ending.note_closing(self)
         if hold := self._close_in_daemon():
             # A logging call such as add_hparams() must not wait. Its writer's close() will.
-            if opening.get() and hold.link.holds_above(hold.path):
+            if opening.get() and self._whole and self._whole._hold:
                 hold.release()
             else:
                 hold.finish()
@@ -106,20 +196,12 @@ class SpooledRun(Run):
 
     def runs_below(self) -> dict[str, bool]:
         found = super().runs_below()
-        if hold := self._hold:
-            try:
-                reply = hold.link.ask("sub-runs", hold.path, self._timeout)
-            except Stalled as cause:
-                reply = {"cause": cause}
-            if reply["cause"]:
-                warn(f"purge_step does not reach the sub-runs of {self._url}: {reply['cause']}")
-            for name, named in reply.get("below", ()):
+        try:
+            for name, named in sub_runs_in_bucket(self._route.bucket, self._url, self._timeout):
                 found[name] = named or found.get(name, False)
+        except Error as error:
+            warn(f"purge_step does not reach the sub-runs of {self._url}: {error}")
         return found
-
-    def turn_to_purge(self) -> contextlib.AbstractContextManager[None]:
-        """Not on the run's own folder, where the uploader that is to answer may await its turn."""
-        return turn(self._hold.link.spool.files) if self._hold else contextlib.nullcontext()
 
     def __del__(self) -> None:
         """The collector may have interrupted any code of this thread, so another one goes on."""
@@ -127,30 +209,35 @@ class SpooledRun(Run):
         if hold:
             in_background(hold.finish_or_warn)
 
-    def _take_hold(self, settings: Settings) -> _Hold:
-        hold = self._hold = _Hold(self._url, settings.socket, self._timeout)
-        self._folder = os.path.normpath(os.path.join(hold.link.spool.files, hold.path))
+    def _take_hold(self) -> _Hold:
+        hold = self._hold = _Hold(self._route, self._url, self._timeout)
+        self._folder = hold.folder
         return hold
 
-    def _check(self, link: Link) -> None:
-        """A store that is only away is no reason to end the job."""
+    def _prove(self, hold: _Hold) -> None:
+        """By putting the first object. A store that is only away is no reason to end the job."""
+        bucket, patience = self._route.bucket, max(self._timeout, _LONGEST_CHECK)
+        self.wait_unless_lagging()
         try:
-            reply = link.ask("check", self._url.path, max(self._timeout, _LONGEST_CHECK))
+            failure = hold.line.upload(hold.path, patience, once=True)
         except Stalled as cause:
-            link.warn(f"{self._url}: {cause}. Events wait in {link.spool.files}")
-            return
-        if reply.get("refused"):
+            return hold.line.warn(f"{self._url}: {cause}. Events wait in {hold.line.spool.files}")
+        if self._settings.lazy and not failure:  # There is no object yet.
+            try:
+                bucket.try_listing(self._url.key(""))
+            except Exception as error:
+                failure = bucket.failure(error) if bucket.status_of(error) != 403 else None
+            bucket.hang_up()
+        if failure and failure.lasting:
             raise Error(
-                f"cannot log to {self._url}: {reply['cause']}. Check the bucket's name, and that "
-                "your credentials may list, read and write there"
+                f"cannot log to {self._url}: {failure.cause}. Check the bucket's name, and that "
+                "your credentials may write there"
             )
-        if reply.get("warning"):
-            link.warn(reply["warning"])
 
     def _open(self, purge_step: int | None, new_file: bool) -> Writer:
         with locked():
             if self._hold is None:
-                self._take_hold(self._settings)
+                self._take_hold()
             self.native = native = super()._open(purge_step, new_file)
             return native
 
@@ -167,15 +254,25 @@ class SpooledRun(Run):
 @atexit.register
 def _finish_at_exit() -> None:
     """A container may take the uploader down as soon as the job has ended."""
+    atexit.unregister(ending.end_job)
+    ending.end_job()  # Else its marks would come after the upload.
     for run in list(_runs):
         with contextlib.suppress(Error):  # The library reports what is unwritten at exit.
-            if run.native:
+            if run._route.pickled is None:
+                run._close_in_daemon()
+            elif run.native:
                 run.native.flush()
-    by_link: dict[Link, list[_Hold]] = {}
+    by_line: dict[Line, list[_Hold]] = {}
     for hold in list(_holds):
-        by_link.setdefault(hold.link, []).append(hold)
-    for link, holds in by_link.items():
+        by_line.setdefault(hold.line, []).append(hold)
+    for line, holds in by_line.items():
         try:
-            link.upload(os.path.commonpath([hold.path for hold in holds]), holds[0].timeout)
+            holds[0].upload(os.path.commonpath([hold.path for hold in holds]))
         except OSError as error:
-            link.warn(str(error))
+            line.warn(str(error))
+        for hold in holds if line.route.pickled is None else ():
+            hold.release()
+    # An uploader that is a thread of ours has this long to remove its spool.
+    deadline = time.monotonic() + 2
+    while inner_uploaders and time.monotonic() < deadline:
+        time.sleep(0.01)

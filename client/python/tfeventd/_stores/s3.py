@@ -2,48 +2,35 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
+import hashlib
 import os
 from collections.abc import Iterator
 from typing import Any
 
 import boto3
-import botocore.session
+from boto3.s3.transfer import TransferConfig
 from botocore import exceptions
 from botocore.config import Config
 
-from .store import MIB, Body, Conflict, Store, Stored, scratch_name
+from .bucket import ABSENT, MIB, Body, Bucket, Conflict, Stored, fingerprint
+from .s3_session import Signer, hooks_of, is_patched
 from .url import Url
 
-# S3 takes 10,000 parts of 5 MiB to 5 GiB, of which only the last may be smaller, and copies a range
-# only from an object of more than 5 MiB.
-_SMALLEST_PART = 5 * MIB + 1
-_MOST_PARTS = 10_000
-_SENT_PART = 64 * MIB
-_COPIED_PART = 256 * MIB  # Takes the store a few seconds, in which no progress shows.
+LARGEST_PUT = 4096 * MIB  # S3 takes 5 GiB. Only a file such as a checkpoint has more.
 
-_CHANGED = ("PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey", "NoSuchUpload")
+_CHANGED = ("PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey")
+_NO_CONDITIONS = ("501", "InvalidArgument", "InvalidRequest", "NotImplemented")
+_EXPIRED = ("ExpiredToken", "InvalidToken", "InvalidAccessKeyId", "TokenRefreshRequired")
 _REFUSALS = (
     exceptions.CredentialRetrievalError,
     exceptions.NoCredentialsError,
     exceptions.ParamValidationError,
-    exceptions.PartialCredentialsError,
-    exceptions.ProfileNotFound,
     exceptions.SSOError,
     exceptions.TokenRetrievalError,
-    ValueError,  # An endpoint that is no URL, or a key that is not Unicode.
+    ValueError,  # A key that is not Unicode.
 )
-
-
-def part_size(total: int, same: int) -> int:
-    """One size for all parts but the last, as Cloudflare R2 demands.
-
-    It divides what can be copied, so that only a few bytes of that are sent again.
-    """
-    least = max(-(-total // _MOST_PARTS), _SMALLEST_PART)
-    if same < least:
-        return max(least, _SENT_PART)
-    return same // min(-(-same // _COPIED_PART), same // least)
 
 
 def _endpoint() -> str | None:
@@ -54,133 +41,138 @@ def _endpoint() -> str | None:
     return f"{'http' if os.environ.get('S3_USE_HTTPS') == '0' else 'https'}://{endpoint}"
 
 
+def _config() -> Config:
+    # Many stores refuse the chunks in which boto3 1.36 sends a checksum, or keep their framing.
+    wanted = dict.fromkeys(
+        ("request_checksum_calculation", "response_checksum_validation"), "when_required"
+    )
+    return Config(
+        connect_timeout=10,
+        max_pool_connections=S3.readers,
+        retries={"mode": "standard", "total_max_attempts": 1},
+        **{name: value for name, value in wanted.items() if name in Config.OPTION_DEFAULTS},
+    )
+
+
 def _code(error: exceptions.ClientError) -> str:
     return str(error.response.get("Error", {}).get("Code"))
 
 
-class S3(Store):
-    def __init__(self, url: Url) -> None:
-        self._bucket = url.host
-        self._conditional = True
-        session = botocore.session.get_session()
-        mode = session.get_config_variable("retry_mode")
-        # The legacy mode would keep the cause of an outage to itself for up to 15 s.
-        config = Config(retries={"mode": "standard" if mode == "legacy" else mode})
-        self._client = boto3.Session(botocore_session=session).client(
-            "s3", endpoint_url=_endpoint(), config=config
-        )
+def _md5(body: Body) -> str:
+    digest = hashlib.md5(usedforsecurity=False)
+    while data := body.read(MIB):
+        digest.update(data)
+    body.seek(0)
+    return base64.b64encode(digest.digest()).decode()
 
-    def stat(self, key: str) -> Stored | None:
+
+class S3(Bucket):
+    def __init__(self, url: Url) -> None:
+        """As the original writers do, by boto3.client(), but without making a default session."""
+        self.url, self._given_endpoint = url, _endpoint()
+        session = boto3.DEFAULT_SESSION or boto3.Session()
+        if is_patched():
+            self._client = boto3.client("s3", endpoint_url=self._given_endpoint)
+        else:
+            self._client = session.client("s3", endpoint_url=self._given_endpoint, config=_config())
+        self._signer = Signer(session._session, self._client)
+        hooks = hooks_of(session)
+        self.endpoint = self._client.meta.endpoint_url
+        self.identity = fingerprint(self._signer.who, hooks)
+        self.is_bound = is_patched() or bool(hooks) or self._signer.is_bound
+        takes = self._client.meta.service_model.operation_model("PutObject").input_shape.members
+        self._conditional = "IfMatch" in takes
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_client": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._connect()
+
+    def _connect(self) -> None:
+        session = self._signer.restored()
+        client = boto3.Session(botocore_session=session).client(
+            "s3", endpoint_url=self._given_endpoint, config=_config()
+        )
+        if client.meta.endpoint_url != self.endpoint:
+            raise ValueError(self.url.safe(f"the job's settings do not lead to {self.endpoint}"))
+        self._client = client
+
+    @contextlib.contextmanager
+    def _renewing(self) -> Iterator[None]:
         try:
-            head = self._client.head_object(Bucket=self._bucket, Key=key)
+            yield
+        except exceptions.ClientError as error:
+            if _code(error) in _EXPIRED and not self.is_bound and self._signer.renew():
+                self._connect()
+            raise
+
+    def write(
+        self, key: str, body: Body, note: str = "", instead_of: Stored | None = None
+    ) -> Stored:
+        extras: dict[str, Any] = {"Metadata": {"tfeventd": note}} if note else {}
+        if body.size > LARGEST_PUT:
+            parts = TransferConfig(use_threads=False, multipart_chunksize=body.size // 9000 + 8 * MIB)
+            self._client.upload_fileobj(body, self.url.host, key, extras, Config=parts)
+            return self.stat(key)
+        # A bucket with Object Lock demands it, and one of S3 Express takes none.
+        if not self.url.host.endswith("--x-s3"):
+            extras["ContentMD5"] = _md5(body)
+        if is_conditional := instead_of is not None and self._conditional:
+            assert instead_of
+            is_new = instead_of == ABSENT
+            extras |= {"IfNoneMatch": "*"} if is_new else {"IfMatch": instead_of.version}
+        try:
+            with self._renewing():
+                reply = self._client.put_object(Bucket=self.url.host, Key=key, Body=body, **extras)
+        except exceptions.ClientError as error:
+            code = _code(error)
+            if not is_conditional or code not in _CHANGED + _NO_CONDITIONS:
+                raise
+            # Some stores say that they lack conditions, and some fail one that holds.
+            if code in _NO_CONDITIONS or (
+                code == "PreconditionFailed" and self.stat(key) == instead_of
+            ):
+                self._conditional = False
+            raise Conflict(code) from error
+        return Stored(body.size, reply.get("ETag", ""), note)
+
+    def stat(self, key: str) -> Stored:
+        try:
+            head = self._client.head_object(Bucket=self.url.host, Key=key)
         except exceptions.ClientError as error:
             if _code(error) in ("404", "NoSuchKey"):
-                return None
+                return ABSENT
             if _code(error) in ("400", "403"):
                 self.read(key, 0, 1)  # For its error: the reply to a HEAD names no cause.
             raise
-        metadata = {name.lower(): value for name, value in head["Metadata"].items()}
-        return Stored(head["ContentLength"], head["ETag"], metadata.get("tfeventd", ""))
+        notes = {name.lower(): value for name, value in head["Metadata"].items()}
+        return Stored(head["ContentLength"], head.get("ETag", ""), notes.get("tfeventd", ""))
 
     def read(self, key: str, start: int, end: int) -> bytes:
-        reply = self._client.get_object(
-            Bucket=self._bucket, Key=key, Range=f"bytes={start}-{end - 1}"
-        )
-        return bytes(reply["Body"].read())
-
-    def write(self, key: str, body: Body, old: Stored | None, same: int, stamp: str = "") -> Stored:
-        target = {"Bucket": self._bucket, "Key": key}
-        metadata = {"tfeventd": stamp} if stamp else {}
-        condition = {"IfMatch": old.version} if old else {"IfNoneMatch": "*"}
-        condition = condition if self._conditional else {}
-        try:
-            if same < _SMALLEST_PART and body.size <= _SENT_PART:
-                reply = self._client.put_object(**target, **condition, Body=body, Metadata=metadata)
-            else:
-                reply = self._write_parts(target, condition, metadata, body, same)
-        except exceptions.ClientError as error:
-            code = _code(error)
-            # Some stores say that they lack conditions, and some fail one that holds.
-            if condition and (
-                code in ("NotImplemented", "501")
-                or (code == "PreconditionFailed" and self.stat(key) == old)
-            ):
-                self._conditional = False
-            elif code not in _CHANGED:
-                raise
-            raise Conflict(code) from error
-        return Stored(body.size, reply["ETag"], stamp)
-
-    def _write_parts(
-        self,
-        target: dict[str, str],
-        condition: dict[str, str],
-        metadata: dict[str, str],
-        body: Body,
-        same: int,
-    ) -> Any:
-        client, size = self._client, part_size(body.size, same)
-        begun = client.create_multipart_upload(**target, Metadata=metadata)
-        upload = {**target, "UploadId": begun["UploadId"]}
-        source = {f"CopySource{name}": value for name, value in condition.items()}
-        try:
-            parts = []
-            for number, start in enumerate(range(0, body.size, size), 1):
-                part = body.part(start, min(start + size, body.size))
-                if start + size <= same:
-                    reply = client.upload_part_copy(
-                        **upload,
-                        **source,
-                        PartNumber=number,
-                        CopySource=target,
-                        CopySourceRange=f"bytes={start}-{start + size - 1}",
-                    )["CopyPartResult"]
-                    part.count_as_copied()
-                else:
-                    reply = client.upload_part(**upload, PartNumber=number, Body=part)
-                parts.append({"PartNumber": number, "ETag": reply["ETag"]})
-            reply = client.complete_multipart_upload(
-                **upload, **condition, MultipartUpload={"Parts": parts}
+        with self._renewing():
+            reply = self._client.get_object(
+                Bucket=self.url.host, Key=key, Range=f"bytes={start}-{end - 1}"
             )
-        except Exception:
-            with _if_allowed():
-                client.abort_multipart_upload(**upload)
-            raise
-        self._abort_others(target)
-        return reply
+        data = bytes(reply["Body"].read())
+        return data if "ContentRange" in reply else data[start:end]
 
-    def _abort_others(self, target: dict[str, str]) -> None:
-        """Those of killed uploaders, whose parts would be billed for ever."""
-        with _if_allowed():
-            pages = self._client.get_paginator("list_multipart_uploads")
-            for page in pages.paginate(Bucket=self._bucket, Prefix=target["Key"]):
-                for upload in page.get("Uploads", ()):
-                    if upload["Key"] == target["Key"]:
-                        self._client.abort_multipart_upload(**target, UploadId=upload["UploadId"])
-
-    def listing(self, prefix: str) -> Iterator[tuple[str, int]]:
+    def listing(self, prefix: str) -> Iterator[tuple[str, Stored]]:
         pages = self._client.get_paginator("list_objects_v2")
-        for page in pages.paginate(Bucket=self._bucket, Prefix=prefix):
-            yield from ((each["Key"], each["Size"]) for each in page.get("Contents", ()))
+        with self._renewing():
+            for page in pages.paginate(Bucket=self.url.host, Prefix=prefix):
+                for each in page.get("Contents", ()):
+                    yield each["Key"], Stored(each["Size"], each.get("ETag", ""))
 
-    def try_reading(self, prefix: str) -> None:
-        self._client.list_objects_v2(Bucket=self._bucket, Prefix=prefix, MaxKeys=1)
-        self.stat(prefix + scratch_name())
-
-    def try_writing(self, prefix: str) -> None:
-        # This needs the right to put an object, and none to delete one.
-        target = {"Bucket": self._bucket, "Key": prefix + scratch_name()}
-        begun = self._client.create_multipart_upload(**target)
-        with _if_allowed():
-            self._client.abort_multipart_upload(**target, UploadId=begun["UploadId"])
+    def hang_up(self) -> None:
+        self._client._endpoint.http_session.close()  # As close() does, which boto3 1.23 lacks.
 
     @staticmethod
-    def is_refusal(error: Exception) -> bool:
-        if not isinstance(error, exceptions.ClientError):
-            return isinstance(error, _REFUSALS)
-        status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode")
-        return status in (301, 400, 401, 403, 404) and _code(error) != "RequestTimeout"
-
-
-def _if_allowed() -> contextlib.suppress:
-    return contextlib.suppress(exceptions.ClientError, exceptions.BotoCoreError)
+    def status_of(error: Exception) -> int:
+        if isinstance(error, exceptions.ClientError):
+            status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+            return 408 if _code(error) == "RequestTimeout" else int(status)
+        if isinstance(error, (exceptions.EndpointConnectionError, exceptions.ConnectTimeoutError)):
+            return 503
+        return 400 if isinstance(error, _REFUSALS) else 0

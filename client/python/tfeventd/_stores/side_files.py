@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .source import Source
-from .store import MIB, Body, Store
+from .bucket import ABSENT, MIB, Bucket, Source, Stored
 
 PROJECTOR_CONFIG = "projector_config.pbtxt"
 
@@ -17,30 +16,40 @@ _EMBEDDING = re.compile(
 _NAME = re.compile(rb"tensor_name: .*")
 
 
-def update_side_file(store: Store, key: str, source: Source, stamp: str) -> int:
+def _look(bucket: Bucket, key: str) -> Stored | None:
+    """None if we may only write."""
+    try:
+        return bucket.stat(key)
+    except Exception as error:
+        if bucket.status_of(error) != 403:
+            raise
+        return None
+
+
+def update_side_file(bucket: Bucket, key: str, source: Source, stamp: str) -> int:
     """Returns how many bytes were sent."""
-    stored = store.stat(key)
+    stored = _look(bucket, key) or ABSENT
     if (
-        stored
+        stored != ABSENT
         and stored.size == source.size
-        and (stored.stamp == stamp or _is_equal(store, key, source))
+        and (stored.note == stamp or _is_equal(bucket, key, source))
     ):
         return 0
-    return store.write(key, source.body(0, source.size), stored, 0, stamp).size
+    return bucket.write(key, source.body(0, source.size), stamp).size
 
 
-def _is_equal(store: Store, key: str, source: Source) -> bool:
+def _is_equal(bucket: Bucket, key: str, source: Source) -> bool:
     ours = source.body(0, source.size)  # Reading this counts as progress.
     return all(
-        store.read(key, start, min(start + MIB, source.size)) == ours.read(MIB)
+        bucket.read(key, start, min(start + MIB, source.size)) == ours.read(MIB)
         for start in range(0, source.size, MIB)
     )
 
 
-def update_projector_config(store: Store, key: str, source: Source) -> int:
+def update_projector_config(bucket: Bucket, key: str, source: Source) -> int:
     """Keeps the embeddings that another node or an earlier job has listed there."""
-    stored = store.stat(key)
-    theirs = store.read(key, 0, stored.size) if stored and stored.size else b""
+    stored = _look(bucket, key)
+    theirs = bucket.read(key, 0, stored.size) if stored and stored.size else b""
     merged = ours = source.read(0, source.size)
     if not ours.startswith(theirs) and (entries := _EMBEDDING.findall(ours)):
         # TensorBoard goes by the first entry of a name, so ours takes the place of theirs.
@@ -51,8 +60,7 @@ def update_projector_config(store: Store, key: str, source: Source) -> int:
         merged += b"".join(unlisted.values())
     if merged == theirs or not merged:
         return 0
-    body = Body(lambda offset, count: merged[offset : offset + count], 0, len(merged))
-    return store.write(key, body, stored, 0).size
+    return bucket.write(key, source.body(0, 0, merged), instead_of=stored).size
 
 
 def _name_of(entry: bytes) -> str:

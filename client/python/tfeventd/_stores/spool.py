@@ -1,11 +1,12 @@
 """The folder in which runs wait for their upload, and the locks that say who needs it.
 
-    ROOT/s3-BUCKET-PLACE-JOBS/files/PATH/events.out.tfevents.…  for s3://BUCKET/PATH
-                              lock, socket, log
+    ROOT/s3-BUCKET-DIGEST/files/PATH/events.out.tfevents.…  for s3://BUCKET/PATH
+                          place.json                        its URL, endpoint and identity
+                          ledgers/, lock, socket, log
 
 The locks are bytes of `lock`, so they end with their processes, and pass to forked children. The
 uploader holds the first. A job shares one for each run that it has open, and nothing at or below
-that run is removed meanwhile.
+that run is removed meanwhile. A spool of the first release has no place.json and no ledgers.
 """
 
 from __future__ import annotations
@@ -13,143 +14,97 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import hashlib
+import json
 import os
 import posixpath
-import re
+import shutil
 import stat
 import struct
 from collections.abc import Callable, Iterator
 
-from .._run.errors import Error
-from .store import SCRATCH
-from .url import Url
+from .bucket import SCRATCH, Bucket, scratch_name
+from .ledger import Ledgers
 
 # A Python that was built for an old glibc, as many of conda's are, lacks these names.
 _F_OFD_GETLK, _F_OFD_SETLK, _F_OFD_SETLKW = 36, 37, 38
 
-# These decide which store a URL means, so only an uploader that agrees may finish a spool.
-_PLACE = (
-    "AWS_CONFIG_FILE",
-    "AWS_DEFAULT_PROFILE",
-    "AWS_ENDPOINT_URL",
-    "AWS_PROFILE",
-    "AWS_SHARED_CREDENTIALS_FILE",
-    "AZURE_STORAGE_ACCOUNT_NAME",
-    "AZURE_STORAGE_CONNECTION_STRING",
-    "FSSPEC_",
-    "S3_ENDPOINT",
-    "STORAGE_EMULATOR_HOST",
-)
-# Jobs share an uploader if they agree on these too, and so on their credentials and their daemon.
-_JOBS = (
-    "AWS_",
-    "AZURE_",
-    "FSSPEC_",
-    "GOOGLE_",
-    "HOME",
-    "S3_",
-    "TFEVENTD_",
-    "TMPDIR",
-    "XDG_RUNTIME",
-    "_TFEVENTD_JOB",  # tfeventd-run waits for the uploaders of its own job.
-)
-
 _LOCK = struct.Struct("hhqqi4x")  # struct flock
 _UPLOADER = (0, 1)
 _ALL_RUNS = (1, 0)
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+_FORMAT = 2
 
 
 def _byte_of(path: str) -> tuple[int, int]:
-    return 1 + int(_digest(path)[:15], 16), 1
+    return 1 + int(hashlib.sha256(ascii((path,)).encode()).hexdigest()[:15], 16), 1
 
 
-def _root() -> str:
-    if chosen := os.environ.get("TFEVENTD_SPOOL"):
-        os.makedirs(chosen := os.path.abspath(os.path.expanduser(chosen)), exist_ok=True)
-        return chosen
-    # /var/tmp is on a disk where /tmp is memory, and outlasts a reboot.
-    bases = (os.environ.get("TMPDIR", ""), "/var/tmp")
-    base = next((b for b in bases if b.startswith("/") and os.access(b, os.W_OK)), "/tmp")
-    return _own_folder(os.path.join(base, f"tfeventd-spool-{os.geteuid()}"))
-
-
-def _own_folder(path: str) -> str:
-    with contextlib.suppress(FileExistsError):
-        os.mkdir(path, 0o700)
+def is_own_folder(path: str) -> bool:
     status = os.lstat(path)
-    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid() or status.st_mode & 0o022:
-        raise PermissionError(f"{path!r} is not a folder that only you can write to")
-    return path
+    is_own = status.st_uid == os.geteuid() and not status.st_mode & 0o022
+    return stat.S_ISDIR(status.st_mode) and is_own
 
 
-def _circumstances() -> list[object]:
-    """Whatever ends a container or a Slurm step ends its uploader, so those share none."""
-    found: list[object] = [os.uname().nodename]
-    with contextlib.suppress(OSError), open("/proc/self/cgroup", "rb") as cgroup:
-        found += [
-            cgroup.read(),
-            *(os.readlink(f"/proc/self/ns/{n}") for n in ("mnt", "net", "pid")),
-        ]
-    return found
+def place_of(bucket: Bucket) -> dict[str, object]:
+    endpoint = bucket.url.safe(bucket.endpoint)
+    return {"format": _FORMAT, "url": str(bucket.url), "endpoint": endpoint, "who": bucket.identity}
 
 
-def spool_folder(url: Url, variables: dict[str, str]) -> str:
-    """For a job with these environment variables."""
-    label = re.sub(r"[^\w.]+", "-", f"{url.scheme}-{url.host.rpartition('@')[2]}")[:80]
-
-    def settings(prefixes: tuple[str, ...]) -> list[tuple[str, str]]:
-        return sorted(item for item in variables.items() if item[0].startswith(prefixes))
-
-    place = _digest(str(url.top), os.geteuid(), settings(_PLACE))
-    jobs = _digest(url.top.with_secrets(), settings(_JOBS), _circumstances())
-    try:
-        return os.path.join(_root(), f"{label}-{place[:12]}-{jobs[:8]}")
-    except OSError as error:
-        raise cannot_spool(error) from None
-
-
-def cannot_spool(error: OSError) -> Error:
-    return Error(f"cannot make a spool ({error}): set TFEVENTD_SPOOL to a folder on a local disk")
+def place_in(folder: str) -> dict[str, object]:
+    """Empty if it is no spool, or one that does not say."""
+    with contextlib.suppress(OSError, TypeError, ValueError), open(f"{folder}/place.json") as file:
+        return dict(json.load(file))
+    return {}
 
 
 class Spool:
     """One view of the locks: it is not stopped by its own, only by those of other views."""
 
-    def __init__(self, folder: str, descriptor: int | None = None) -> None:
-        self.folder = folder
-        self.files = os.path.join(folder, "files")
-        self.log = os.path.join(folder, "log")
-        if descriptor is None:
-            descriptor = os.open(os.path.join(folder, "lock"), os.O_RDWR | os.O_CREAT, 0o600)
+    def __init__(self, folder: str, descriptor: int | None = None, flags: int = 0) -> None:
+        self.folder, self.files, self.log = folder, f"{folder}/files", f"{folder}/log"
+        self.ledgers = Ledgers(folder)
+        with contextlib.ExitStack() as undo:
+            self._directory = os.open(folder, os.O_RDONLY)
+            undo.callback(os.close, self._directory)
+            if descriptor is None:
+                descriptor = os.open("lock", os.O_RDWR | flags, 0o600, dir_fd=self._directory)
+            undo.pop_all()
         self.descriptor = descriptor
+        # Short enough for a socket, however long the folder's path is.
+        self.address = f"/proc/self/fd/{self._directory}/socket"
+        # systemd-tmpfiles removes old files from temporary folders, unless those are locked.
+        with contextlib.suppress(OSError):
+            fcntl.flock(self._directory, fcntl.LOCK_SH | fcntl.LOCK_NB)
 
     @classmethod
-    def holding(cls, folder: str, path: str) -> Spool:
+    def holding(cls, folder: str, bucket: Bucket, path: str) -> Spool:
         """Makes the spool if need be, while an uploader may be removing it."""
         while True:
+            os.makedirs(folder, 0o700, exist_ok=True)
             with contextlib.suppress(FileNotFoundError), contextlib.ExitStack() as undo:
-                os.makedirs(os.path.dirname(folder), exist_ok=True)
-                spool = cls(_own_folder(folder))
+                if not is_own_folder(folder):
+                    raise PermissionError(f"{folder!r} is not a folder that only you can write to")
+                spool = cls(folder, flags=os.O_CREAT)
                 undo.callback(spool.close)
                 spool.hold(path)
                 if not spool.is_deleted():
+                    spool._prepare(bucket)
                     undo.pop_all()
                     return spool
 
+    def _prepare(self, bucket: Bucket) -> None:
+        if not place_in(self.folder):
+            with open(scratch := f"{self.folder}/{scratch_name()}", "w") as file:
+                json.dump(place_of(bucket), file)
+            os.rename(scratch, f"{self.folder}/place.json")
+        self.ledgers.prepare()
+
     def close(self) -> None:
+        os.close(self._directory)
         os.close(self.descriptor)
+        self.descriptor = -1  # For a thread that is still at work.
 
     def is_deleted(self) -> bool:
         return os.fstat(self.descriptor).st_nlink == 0
-
-    def keep_from_cleaners(self) -> None:
-        """systemd-tmpfiles removes old files from temporary folders, unless those are locked."""
-        with contextlib.suppress(OSError):
-            fcntl.flock(os.open(self.folder, os.O_RDONLY), fcntl.LOCK_SH | fcntl.LOCK_NB)
 
     def _lock(self, kind: int, where: tuple[int, int], command: int = _F_OFD_SETLK) -> bool:
         try:
@@ -168,6 +123,8 @@ class Spool:
 
     def hold(self, path: str) -> None:
         self._lock(fcntl.F_RDLCK, _byte_of(path), _F_OFD_SETLKW)
+
+    def make_folder(self, path: str) -> None:
         while True:
             with contextlib.suppress(FileNotFoundError):  # An empty folder above it was removed.
                 return os.makedirs(os.path.join(self.files, path), exist_ok=True)
@@ -183,15 +140,6 @@ class Spool:
 
     def has_jobs(self) -> bool:
         return self._is_locked(_ALL_RUNS)
-
-    @contextlib.contextmanager
-    def socket_address(self) -> Iterator[str]:
-        """Short enough for a socket, however long the folder's path is."""
-        folder = os.open(self.folder, os.O_RDONLY)
-        try:
-            yield f"/proc/self/fd/{folder}/socket"
-        finally:
-            os.close(folder)
 
     def closed_folders(self) -> list[str]:
         """Those that no open run covers, but for the ones that only lead to others."""
@@ -235,21 +183,19 @@ class Spool:
         if os.path.exists(self.files):
             self._lock(fcntl.F_UNLCK, _ALL_RUNS)
             return False
+        shutil.rmtree(self.ledgers.folder, ignore_errors=True)
         with contextlib.suppress(OSError):
             for name in sorted(os.listdir(self.folder), key="lock".__eq__):
                 os.unlink(os.path.join(self.folder, name))
             os.rmdir(self.folder)
         return True
 
-    def left_over(self) -> Iterator[Spool]:
-        """The other spools for this store that have neither jobs nor an uploader."""
-        root, own = os.path.split(self.folder)
-        for name in os.listdir(root):
-            if name != own and name.rpartition("-")[0] == own.rpartition("-")[0]:
-                try:
-                    other = Spool(_own_folder(os.path.join(root, name)))
-                except OSError:
-                    continue
-                with contextlib.closing(other):
-                    if not other.has_jobs() and not other.has_uploader():
+    def others(self) -> Iterator[Spool]:
+        """The user's spools beside this one that have no jobs. The caller closes each."""
+        for entry in os.scandir(os.path.dirname(self.folder)):
+            with contextlib.suppress(OSError):
+                if entry.path != self.folder and is_own_folder(entry.path):
+                    if (other := Spool(entry.path)).has_jobs():
+                        other.close()
+                    else:
                         yield other

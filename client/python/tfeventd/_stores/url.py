@@ -5,15 +5,12 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from importlib.util import find_spec
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from .._values.imports import loaded
+from .._run.location import without_secrets
 
-# By scheme: the module that reaches the store, and our extra that installs it.
-_LIBRARIES = {"s3": ("boto3", "s3"), "gs": ("google.cloud.storage", "gcs")}
-_ENDPOINTS = ("S3_ENDPOINT", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3")
+_WITH_KEYS = ("s3", "gs")  # Their paths are text, in which each slash counts.
 _SECRET_VARIABLE = re.compile("SECRET|TOKEN|PASSWORD|_KEY|CONNECTION_STRING")
 
 
@@ -22,7 +19,7 @@ class Url(NamedTuple):
     host: str
     """The bucket, or a server with its user and password."""
     path: str
-    """With no slash at either end."""
+    """From after the first slash, and with none at its end."""
 
     @classmethod
     def parse(cls, text: str) -> Url:
@@ -36,39 +33,39 @@ class Url(NamedTuple):
         path = posixpath.normpath(found[3].lstrip("/"))
         if scheme == "memory":
             raise ValueError("only this process can reach that file system")
-        if scheme not in _LIBRARIES and ("?" in text or "::" in found[3]):
+        if scheme not in _WITH_KEYS and ("?" in text or "::" in found[3]):
             raise ValueError("it has a query or a chain, which tfeventd cannot add names to")
-        if scheme in _LIBRARIES and not re.fullmatch(r"[\w.-]+", host):
+        if scheme in _WITH_KEYS and not re.fullmatch(r"[\w.-]+", host):
             raise ValueError(f"it must begin with {scheme}://BUCKET, and hold no keys")
         if re.search(r":\d*[^\d]", host.rpartition("@")[2].rpartition("]")[2]):
             raise ValueError('its port is no number; in a password, write "/" as %2F')
         if path.partition("/")[0] == "..":
             raise ValueError('its ".." leads out of the bucket')
+        if scheme in _WITH_KEYS and not has_dots(text):
+            path = found[3][1:].rstrip("/")
         return cls(scheme, host, "" if path == "." else path)
 
-    def check_library(self) -> None:
-        """Raises ImportError or ValueError, with the remedy, unless an uploader could reach it."""
-        # It would reach the real store in place of the mock.
-        if self.scheme == "s3" and loaded("moto") and not any(map(os.getenv, _ENDPOINTS)):
-            raise ValueError("moto mocks S3 in this process only: set S3_ENDPOINT to moto's server")
-        module, extra = _LIBRARIES.get(self.scheme, ("fsspec", None))
+    @classmethod
+    def parse_or_explain(cls, text: str) -> Url:
         try:
-            found = find_spec(module)
-        except ImportError:
-            found = None
-        if found is None:
-            package = f"'tfeventd[{extra}]'" if extra else module
-            raise ImportError(f"{self.scheme}:// needs {module}: run `pip install {package}`")
-        if extra is None:
-            from fsspec.registry import get_filesystem_class, known_implementations
-
-            if self.scheme not in known_implementations:
-                raise ImportError(f"no installed package gives fsspec the scheme {self.scheme}://")
-            get_filesystem_class(self.scheme)
+            return cls.parse(text)
+        except ValueError as error:
+            raise ValueError(f"cannot take the URL {without_secrets(text)!r}: {error}") from None
 
     @property
     def top(self) -> Url:
-        return self._replace(path="")
+        """What a spool stands for: the bucket, or the part of a path that no folder can spell."""
+        ends = [found.end() for found in re.finditer(r"(?<![^/])/", self.path)]
+        return self._replace(path=self.path[: ends[-1]] if ends else "")
+
+    @property
+    def below_top(self) -> str:
+        return self.path[len(self.top.path) :]
+
+    @property
+    def folded(self) -> Url:
+        """Without doubled slashes."""
+        return self._replace(path="/".join(filter(None, self.path.split("/"))))
 
     def key(self, name: str) -> str:
         return posixpath.join(self.path, name)
@@ -95,3 +92,7 @@ class Url(NamedTuple):
 
 def is_within(path: str, top: str) -> bool:
     return not top or path == top or path.startswith(top + "/")
+
+
+def has_dots(text: str) -> bool:
+    return not {".", ".."}.isdisjoint(text.split("/"))

@@ -6,15 +6,19 @@ import signal
 import tempfile
 from pathlib import Path
 
+import fsspec.config
 import pytest
 
+from harness.sftp import SftpServer
 from harness.stores import StoreServer, download, uploaders
 
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     kind = os.environ.get("STORE", "moto")
-    with contextlib.closing(StoreServer(kind, tmp_path_factory.mktemp(kind))) as started:
+    folder = tmp_path_factory.mktemp(kind)
+    started = SftpServer(folder) if kind == "sftp" else StoreServer(kind, folder)
+    with contextlib.closing(started):
         yield started
 
 
@@ -22,6 +26,7 @@ def server(tmp_path_factory):
 def spools(tmp_path, monkeypatch):
     folder = tmp_path / "spools"
     monkeypatch.setenv("TFEVENTD_SPOOL", str(folder))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     yield folder
     for pid in uploaders(folder):
         with contextlib.suppress(ProcessLookupError):
@@ -35,6 +40,7 @@ def bucket(server, spools, monkeypatch):
     made = server.bucket()
     for name, value in made.variables.items():
         monkeypatch.setenv(name, value)
+    fsspec.config.set_conf_env(fsspec.config.conf)
     yield made
     made.relay.close()
 

@@ -8,7 +8,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from logs import MIB, NAME, append, contents, following, is_whole_records, record, stays
+from logs import MIB, NAME, append, contents, following, joined, record, stays
 
 from harness.build import run
 from harness.waiting import wait_until
@@ -47,10 +47,10 @@ def test_second_run_uploads_only_what_is_new(bucket, fetch):
     (LOGS / "a/hparams.yaml").write_text("lr: 2")
     assert "ends in 19 bytes that are no whole record" in upload(bucket.url, *options).stderr
     assert bucket.relay.moved() < 100_000
-    assert contents(fetch()) == files | {
-        f"a/{NAME}": large + record(b"new"),
-        "a/hparams.yaml": b"lr: 2",
-    }
+    now = contents(fetch())
+    grown = {name: now.pop(name) for name in [*now] if name.startswith(f"a/{NAME}")}
+    assert joined(grown) == files.pop(f"a/{NAME}") + record(b"new")
+    assert now == files | {"a/hparams.yaml": b"lr: 2"}
 
 
 def test_follow_sends_whole_records_and_no_request_while_nothing_is_new(bucket):
@@ -112,21 +112,18 @@ def test_mistake_gets_an_error_that_names_it(bucket, arguments, message):
     assert "Traceback" not in failed.stderr
 
 
-def test_other_scheme_gets_files_that_are_small_enough_to_upload_whole(tmp_path):
-    generator, far = random.Random(1), tmp_path / "far"
-    for count in (3, 2, 5):
-        finished = {file: file.stat().st_ino for file in sorted(far.glob("*"))[:-1]}
-        append(LOGS / NAME, b"".join(record(generator.randbytes(MIB)) for _ in range(count)))
-        upload(far.as_uri())
-        assert {file: file.stat().st_ino for file in finished} == finished
-    pieces = [data for _, data in sorted(contents(far).items())]
-    assert [len(piece) // MIB for piece in pieces] == [4, 4, 2]
-    assert all(map(is_whole_records, pieces))
-    for at, before in enumerate(sorted(contents(far))[:-1], 1):
-        version_bytes = int.from_bytes(pieces[at][:8], "little") + 16
-        assert pieces[at][: version_bytes - 4].endswith(before.encode())
-        pieces[at] = pieces[at][version_bytes:]
-    assert b"".join(pieces) == (LOGS / NAME).read_bytes()
+def test_file_goes_on_in_new_objects_and_one_that_is_short_or_gone_is_mended(bucket, fetch):
+    generator = random.Random(1)
+    for _ in range(3):
+        append(LOGS / NAME, record(generator.randbytes(4 * MIB)) + record(b"1"))
+        upload(bucket.url)
+    objects = contents(fetch())
+    assert len(objects) == 3 and joined(objects) == (LOGS / NAME).read_bytes()
+    first, second, _ = sorted(objects)
+    bucket.write(second, objects[second][:-17])
+    bucket.delete(first)
+    upload(bucket.url)
+    assert contents(fetch()) == objects
 
 
 def test_an_object_that_was_copied_in_mid_record_is_completed(bucket, fetch):

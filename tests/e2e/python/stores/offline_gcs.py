@@ -2,11 +2,10 @@
 
 import itertools
 import random
-import re
 import time
 from pathlib import Path
 
-from logs import MIB, NAME, append, following, record
+from logs import MIB, NAME, append, contents, following, joined, record
 
 from harness.relay import LOSE_REPLY
 from harness.waiting import wait_until
@@ -14,25 +13,22 @@ from harness.waiting import wait_until
 FILE = Path("logs") / NAME
 
 
-def test_object_grows_by_compose_once_a_second_whatever_becomes_of_the_replies(bucket):
+def test_object_is_put_at_most_once_a_second_whatever_becomes_of_the_replies(bucket, fetch):
     """The emulator ignores conditions, so this can only see that they are sent."""
     times, fates = [], [None, (429, "rateLimitExceeded"), None, LOSE_REPLY]
 
     def fate(request):
-        if "/compose" in request.path:
-            assert re.search(r"ifGenerationMatch=[1-9]", request.path)
+        if request.method == "POST" and fates:
+            assert "ifGenerationMatch=" in request.path
             times.append(time.monotonic())
             return fates.pop()
 
     bucket.relay.fate = fate
-    bucket.write(".tfeventd-unrelated", b"")
     generator = random.Random(0)
     with following("logs", bucket.url):
-        for size in (9 * MIB, 10, 5 * MIB, 10):
+        for size in (10, 10, MIB, 9 * MIB, 10):
             append(FILE, record(generator.randbytes(size)))
-            wait_until(
-                lambda: bucket.sizes() == {NAME: FILE.stat().st_size, ".tfeventd-unrelated": 0}
-            )
-    assert bucket.read(NAME) == FILE.read_bytes()
+            wait_until(lambda: sum(bucket.sizes().values()) >= FILE.stat().st_size)
+    assert len(bucket.sizes()) == 2 and joined(contents(fetch())) == FILE.read_bytes()
     assert fates == []
     assert all(after - before > 1 for before, after in itertools.pairwise(times))

@@ -7,8 +7,10 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 
 from jobs import command, points, run_job, started_job
+from logs import OBEDIENT, do
 
 from harness.build import run
 from harness.events import read_scalars
@@ -17,30 +19,14 @@ from harness.relay import HANG_UP
 from harness.stores import uploaders
 from harness.waiting import wait_until
 
-# Does each line of its input, and answers with what that raised.
-OBEDIENT = """
-    w = SummaryWriter(sys.argv[1], timeout=float(sys.argv[2]))
-    for line in sys.stdin:
-        try:
-            exec(line)
-            print(flush=True)
-        except OSError as error:
-            print(error, flush=True)
-"""
-
-
-def do(job, line):
-    print(line, file=job.stdin, flush=True)
-    return job.stdout.readline().strip()
-
 
 def test_missing_bucket_and_denial_are_errors_at_the_opening(bucket, spools):
     with started_job(OBEDIENT, f"{bucket.url}/allowed", 30) as job:
         missing = do(job, f"SummaryWriter('{bucket.url}-absent/run', lazy=True)")
         bucket.relay.fate = lambda r: None if r.method in ("GET", "HEAD") else (403, "AccessDenied")
-        denied = do(job, f"SummaryWriter('{bucket.url}/run')")
+        denied = do(job, f"SummaryWriter('{bucket.url}/run', purge_step=3)")
         bucket.relay.fate = lambda request: None
-        job.communicate()
+        assert job.communicate() == ("", "")
     assert re.match(f"cannot log to {bucket.url}-absent/run: .*(NoSuchBucket|404)", missing)
     assert re.match(f"cannot log to {bucket.url}/run: .*AccessDenied", denied)
     wait_until(lambda: not uploaders(spools), "the uploaders to exit")
@@ -49,7 +35,8 @@ def test_missing_bucket_and_denial_are_errors_at_the_opening(bucket, spools):
 
 
 def test_missing_library_is_named_and_leaves_the_writer_to_its_original(bucket):
-    hide = "import sys; sys.modules['boto3'] = sys.modules['google.cloud.storage'] = None\n"
+    hidden = ("boto3", "gcsfs", "google.cloud.storage", "s3fs")
+    hide = f"import sys; sys.modules.update(dict.fromkeys({hidden}))\n"
     failed = run_job(hide + "SummaryWriter(sys.argv[1])", bucket.url, check=False)
     extra = "s3" if bucket.url.startswith("s3") else "gcs"
     assert re.search(rf"ImportError: .* `pip install 'tfeventd\[{extra}\]'`", failed.stderr)
@@ -92,18 +79,71 @@ def test_outage_warns_once_and_close_says_how_to_finish(bucket, fetch, spools, m
     assert read_scalars(folder / "h") == {"b": [(0, 2)]}
 
 
-def test_next_uploader_finishes_a_spool_that_is_left_over(bucket, fetch, spools, monkeypatch):
+def test_next_job_finishes_a_left_over_spool_first_however_long_the_store_is_away(
+    bucket, fetch, spools, monkeypatch
+):
     monkeypatch.setenv("TFEVENTD_TIMEOUT", "0.3")
-    with started_job(OBEDIENT, f"{bucket.url}/old", 30) as job:
+    with started_job(OBEDIENT, f"{bucket.url}/run", 30) as job:
         do(job, "pass")
         bucket.relay.fate = lambda request: HANG_UP
         do(job, "w.add_scalar('a', 0, 0)")
     os.kill(*uploaders(spools), signal.SIGTERM)
     wait_until(lambda: not uploaders(spools), "the uploader to give up")
-    bucket.relay.fate = lambda request: None
-    run_job("SummaryWriter(sys.argv[1])", f"{bucket.url}/new", env={"TFEVENTD_TIMEOUT": "30"})
-    wait_until(lambda: os.listdir(spools) == [], "both spools to go")
-    assert read_scalars(fetch() / "old") == {"a": points(1)}
+    monkeypatch.setenv("TFEVENTD_TIMEOUT", "30")
+
+    def fate(request):
+        if not read_scalars(folder := fetch() / "run"):
+            first_files.update(re.sub(r"-\d{15}$", "", file.name) for file in folder.glob("*"))
+
+    first_files = set()
+    with started_job(OBEDIENT, f"{bucket.url}/run", 30) as job:
+        do(job, "w.add_scalar('a', 1, 1)")
+        before = len(bucket.relay.requests)
+        wait_until(lambda: len(bucket.relay.requests) > before + 3, "further tries")
+        bucket.relay.fate = fate
+        wait_until(lambda: len(os.listdir(spools)) == 1, "the earlier spool to go")
+        assert job.communicate()[1].count("TfeventdWarning") == 1
+    assert read_scalars(fetch() / "run") == {"a": points(2)}
+    assert len(first_files) == 1
+
+
+def test_log_may_be_larger_than_the_spools_disk(bucket, fetch, spools):
+    script = """
+        with SummaryWriter(sys.argv[1]) as w:
+            w.add_embedding([[0.123456789] * 100] * 2000)
+            for step in range(40):
+                w.add_text("ballast", "x" * 500_000)
+                w.add_scalar("a", step, step)
+    """
+    spools.mkdir()
+    small_disk = f'mount -t tmpfs -o size=6m none {spools} && exec "$@"'
+    inside = ("unshare", "--mount", "sh", "-c", small_disk, "sh")
+    run(*inside, *command(script, f"{bucket.url}/run"))
+    folder = fetch() / "run"
+    assert read_scalars(folder)["a"] == points(40)
+    assert (folder / "00000/default/tensors.tsv").read_text().count("\n") == 2000
+
+
+def test_put_that_lands_late_takes_nothing_away(bucket, fetch, spools):
+    held, let_go = threading.Event(), threading.Event()
+
+    def hold_one(request):
+        if not held.is_set():
+            held.set()
+            let_go.wait()
+
+    with started_job(OBEDIENT, f"{bucket.url}/run", 30) as job:
+        do(job, "w.add_scalar('a', 0, 0)")
+        bucket.relay.fate = hold_one
+        print("w.sync(); w.add_scalar('a', 1, 1); w.close()", file=job.stdin, flush=True)
+        held.wait()
+        os.kill(*uploaders(spools), signal.SIGKILL)
+        assert job.communicate()[0] == "\n"
+    wait_until(lambda: os.listdir(spools) == [], "the spool to go")
+    replies = len(bucket.relay.sizes)
+    let_go.set()
+    wait_until(lambda: len(bucket.relay.sizes) > replies)
+    assert read_scalars(fetch() / "run") == {"a": points(2)}
 
 
 def test_a_staying_parent_waits_for_the_upload_or_says_how_to_finish(bucket, fetch, monkeypatch):
@@ -123,6 +163,7 @@ def test_a_staying_parent_waits_for_the_upload_or_says_how_to_finish(bucket, fet
     said = killed_job("left", HANG_UP)
     bucket.relay.fate = lambda request: None
     monkeypatch.delenv("TFEVENTD_TIMEOUT")
+    assert re.search("[12] events wait in the spool", said)
     run(*shlex.split(re.findall("To finish: (.*)", said)[0]))
     assert read_scalars(fetch() / "left") == {"a": points(1)}
 

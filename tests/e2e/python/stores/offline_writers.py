@@ -10,7 +10,7 @@ from jobs import points, run_job, started_job
 from logs import contents
 
 from harness.build import run
-from harness.events import event_files, read_events, read_scalars, story, writer_of
+from harness.events import death_marks, event_files, read_events, read_scalars, story, writer_of
 from harness.stores import uploaders
 from harness.waiting import wait_until
 
@@ -84,6 +84,16 @@ def test_bucket_gets_all_that_a_killed_job_had_logged(bucket, fetch, spools, pri
     os.kill(daemon, signal.SIGCONT)
     wait_until(lambda: read_scalars(fetch() / "run") == {"a": points(2000)}, timeout=10)
     wait_for_the_end(spools)
+
+
+def test_exception_that_ends_the_job_is_marked_in_the_bucket_before_the_exit(bucket, fetch):
+    script = """
+        with SummaryWriter(sys.argv[1]) as w:
+            w.add_scalar("a", 0, 0)
+            1 / 0
+    """
+    assert run_job(script, f"{bucket.url}/run", check=False).returncode == 1
+    assert "ZeroDivisionError" in death_marks(fetch() / "run")[-1]
 
 
 def test_two_nodes_of_one_name_both_arrive(bucket, fetch, spools):
