@@ -110,11 +110,13 @@ def week(bucket: S3Bucket, folder: Path, cut: str, uploads: int) -> dict[str, fl
             value = {"value": [{"tag": tag, "simple_value": step}]}
             records.write(Event(wall_time=1, step=step, summary=value).SerializeToString())
             if cut == "objects":
-                spooled.update(objects, Source(file.name, file.fileno(), file.tell(), max))
+                spooled.update(objects, Source(file.name, file.fileno(), file.tell(), lambda *sent: None))
     for key, data in (objects or {name: (folder / name).read_bytes()}).items():
         bucket.write(f"week/run/{key}", data)
     start = time.perf_counter()
-    with closing(TensorBoard(f"{bucket.url}/week", "py", folder / "log", TENSORBOARDS_INTERVAL)) as board:
+    with closing(
+        TensorBoard(f"{bucket.url}/week", "py", folder / "log", TENSORBOARDS_INTERVAL)
+    ) as board:
 
         def is_loaded() -> bool:
             time.sleep(1)  # Asking takes TensorBoard's time.
@@ -134,7 +136,9 @@ def main() -> None:
         bucket.relay.fate = lambda request: time.sleep(0.02)
         os.environ.update(bucket.variables)
         (folder := scratch / "logs").mkdir()
-        figures = {"follow": follow, "read": read, "week": week}[work](bucket, folder, reader, int(count))
+        figures = {"follow": follow, "read": read, "week": week}[work](
+            bucket, folder, reader, int(count)
+        )
     print(json.dumps(figures | {"events": 0}))
 
 

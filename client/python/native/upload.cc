@@ -56,8 +56,9 @@ bool is_header(const char* bytes) {
   return stored == record::mask(record::crc32c({bytes, sizeof(uint64_t)}));
 }
 
-std::tuple<uint64_t, std::optional<uint64_t>, uint64_t> whole_records(int file, uint64_t start, uint64_t size,
-                                                           uint64_t enough) {
+std::tuple<uint64_t, std::optional<uint64_t>, uint64_t> whole_records(int file, uint64_t start,
+                                                                      uint64_t size,
+                                                                      uint64_t enough) {
   Headers headers(file);
   uint64_t end = start;
   uint64_t count = 0;

@@ -65,12 +65,16 @@ def test_two_users_have_a_spool_each(start, monkeypatch, variable):
 
 
 @pytest.mark.parametrize("job", ["job_7", "sEKNKTV3WPV500"], ids=["before 26.05", "26.05"])
-def test_the_tasks_of_a_slurm_step_share_a_spool_and_an_uploader(start, inside, tmp_path, monkeypatch, job):
+def test_the_tasks_of_a_slurm_step_share_a_spool_and_an_uploader(
+    start, inside, tmp_path, monkeypatch, job
+):
     monkeypatch.setenv("TFEVENTD_SPOOL", str(spools := tmp_path / "spools"))
     found = []
     for step, task in [(0, 0), (0, 1), (1, 0)]:
         listing = Path(f"cgroup-{step}-{task}")
-        listing.write_text(f"0::/system.slice/slurmstepd.scope/{job}/step_{step}/user/task_{task}\n")
+        listing.write_text(
+            f"0::/system.slice/slurmstepd.scope/{job}/step_{step}/user/task_{task}\n"
+        )
         shown = ["sh", "-c", f'mount --bind {listing} /proc/$$/cgroup && exec "$@"', "-"]
         found.append(start([*inside, *shown], tmp_path / "run"))
         assert len(set(found)) == len(uploaders(spools)) == step + 1

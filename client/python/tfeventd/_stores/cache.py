@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import functools
 import hashlib
 import os
 import shutil
@@ -68,7 +69,7 @@ class Cache:
 
     @contextlib.contextmanager
     def copy_of(self, key: str, stored: Stored, fetched: Callable[[int], None]) -> Iterator[str]:
-        """Its path. A file only ever grows: for another object under the key, there is a new one."""
+        """Its path. A file only ever grows: another object under the key gets a new one."""
         path, wanted = self._path(key), f"{stored.size} {stored.version}".encode()
         with open(path + ".version", "a+b", buffering=0) as version:
             with contextlib.suppress(OSError):  # The file system has no locks.
@@ -98,7 +99,7 @@ class Cache:
         known = file.read()
         while at < size:
             end = min(at + _RANGE, size)
-            data = self._bucket.patiently(lambda at=at, end=end: self._bucket.read(key, at, end))  # type: ignore[misc]
+            data = self._bucket.patiently(functools.partial(self._bucket.read, key, at, end))
             if not data.startswith(known):
                 return False
             if not data:  # It was replaced by a shorter one just now.

@@ -133,7 +133,9 @@ class Command:
         every = mirror.files.copy().values()
         if gains := [*filter(None, (f.events.gained if f.events else f.sent for f in every))]:
             files = f"{len(gains)} file{'s' * (len(gains) > 1)}"
-            print(mirror.url.safe(f"Uploaded {rounded_bytes(sum(gains))} of {files} to {mirror.url}"))
+            print(
+                mirror.url.safe(f"Uploaded {rounded_bytes(sum(gains))} of {files} to {mirror.url}")
+            )
         elif not failures:
             print("Nothing is new" if mirror.files else "The folder has no files to upload")
         return 1 if failures else 0

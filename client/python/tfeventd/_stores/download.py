@@ -154,7 +154,9 @@ class Download:
         with self._counting:
             self._fetched += count
             total = max(self._total, self._fetched)
-            self._progress.show(f"fetching {rounded_bytes(self._fetched)} of {rounded_bytes(total)}")
+            self._progress.show(
+                f"fetching {rounded_bytes(self._fetched)} of {rounded_bytes(total)}"
+            )
 
 
 def read_url(

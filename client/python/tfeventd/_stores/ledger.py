@@ -90,13 +90,16 @@ class SpooledObjects(EventObjects):
 
     def finish(self) -> str:
         """The daemon has left the file, perhaps in mid-record because the disk was full."""
-        with contextlib.suppress(OSError), self._ledgers.locked(self._file_key) as ledger:
-            with open(self._path, "rb", buffering=0) as file:
-                size = os.fstat(file.fileno()).st_size
-                source = Source(self._path, file.fileno(), size, lambda offset, count: None)
-                self._read_ledger(ledger, source)
-                if self._next_end(source, size) == self.at.end == self.at.tried:
-                    self._end_object(ledger, size)
+        with (
+            contextlib.suppress(OSError),
+            self._ledgers.locked(self._file_key) as ledger,
+            open(self._path, "rb", buffering=0) as file,
+        ):
+            size = os.fstat(file.fileno()).st_size
+            source = Source(self._path, file.fileno(), size, lambda offset, count: None)
+            self._read_ledger(ledger, source)
+            if self._next_end(source, size) == self.at.end == self.at.tried:
+                self._end_object(ledger, size)
         return super().finish()
 
     def update(self, bucket: Bucket, source: Source) -> None:

@@ -135,7 +135,7 @@ class Line:
                 connection.sendall(request, socket.MSG_NOSIGNAL)
                 for reply in self._replies(connection):
                     if "done" in reply:
-                        return reply["done"] and Failure(*reply["done"])  # type: ignore[no-any-return]
+                        return Failure(*reply["done"]) if reply["done"] else None
                     cause = reply.get("cause", cause)
                     if "progress" in reply:
                         deadline = time.monotonic() + timeout

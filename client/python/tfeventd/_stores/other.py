@@ -38,7 +38,10 @@ _RENAMING = {"file", "ftp", "local", "sftp", "ssh"}
 _SETTINGS = {
     "abfs|abfss|adl|az": ("AZURE_",),
     "file|ftp|local|sftp|smb|ssh": ("$",),
-    "gs": ("CLOUDSDK_|GCSFS_|GOOGLE_|STORAGE_", ".config/gcloud/application_default_credentials.json"),
+    "gs": (
+        "CLOUDSDK_|GCSFS_|GOOGLE_|STORAGE_",
+        ".config/gcloud/application_default_credentials.json",
+    ),
     "hdfs|webhdfs": ("ARROW_|HADOOP_|KRB5",),
     "hf": ("HF_ENDPOINT|HF_HOME|HF_TOKEN", ".cache/huggingface/token"),
     "s3|s3a": ("AWS_|S3_", ".aws/config", ".aws/credentials"),

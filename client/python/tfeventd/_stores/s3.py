@@ -113,7 +113,9 @@ class S3(Bucket):
     ) -> Stored:
         extras: dict[str, Any] = {"Metadata": {"tfeventd": note}} if note else {}
         if body.size > LARGEST_PUT:
-            parts = TransferConfig(use_threads=False, multipart_chunksize=body.size // 9000 + 8 * MIB)
+            parts = TransferConfig(
+                use_threads=False, multipart_chunksize=body.size // 9000 + 8 * MIB
+            )
             self._client.upload_fileobj(body, self.url.host, key, extras, Config=parts)
             return self.stat(key)
         # A bucket with Object Lock demands it, and one of S3 Express takes none.

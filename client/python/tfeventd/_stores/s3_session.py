@@ -17,7 +17,13 @@ from botocore.credentials import Credentials
 from .bucket import only_here
 
 # With the profile, these say whose the credentials are that renew themselves.
-_ROLE_VARIABLES = ("AWS_ACCESS_KEY_ID", "AWS_CONTAINER_", "AWS_ROLE_ARN", "AWS_WEB_IDENTITY", "HOME")
+_ROLE_VARIABLES = (
+    "AWS_ACCESS_KEY_ID",
+    "AWS_CONTAINER_",
+    "AWS_ROLE_ARN",
+    "AWS_WEB_IDENTITY",
+    "HOME",
+)
 _FROM_FILES = ("shared-credentials-file", "config-file")
 
 

@@ -68,7 +68,9 @@ def stranded_spools(own: Spool, bucket: Bucket) -> Iterator[str]:
             old = re.fullmatch("(.*)-[0-9a-f]{12}-[0-9a-f]{8}", os.path.basename(other.folder))
             is_alike = old and old[1] == _label(bucket.url)
             if old and not place and (is_alike or old[1].startswith(("s3-", "gs-"))):
-                url = str(bucket.url._replace(path="")) if is_alike else old[1].replace("-", "://", 1)
+                url = (
+                    str(bucket.url._replace(path="")) if is_alike else old[1].replace("-", "://", 1)
+                )
                 why = "an older tfeventd left it, and it does not say which store it is for"
             elif place != ours and place | {"who": ""} == ours | {"who": ""}:
                 url, why = str(bucket.url), "its job had other credentials"

@@ -1,8 +1,8 @@
 """The uploader that a job starts. It ends when its jobs are gone and its spool is uploaded.
 
 A job connects and sends "/PATH" or nothing, and a NUL. The uploader sends all at and below that,
-says so, and hangs up. After a leading newline it tries only once. Meanwhile it says when it gets on,
-and why it does not. Each connection also gets the warnings. All replies are lines of JSON.
+says so, and hangs up. After a leading newline it tries only once. Meanwhile it says when it gets
+on, and why it does not. Each connection also gets the warnings. All replies are lines of JSON.
 """
 
 from __future__ import annotations
@@ -56,7 +56,9 @@ def _waiting_events(mirror: Mirror) -> int:
         with contextlib.suppress(OSError), open(f"{mirror.folder}/{file.name}", "rb") as opened:
             if file.events:
                 end = file.events.at.end
-                count += max(whole_records(opened.fileno(), end, file.size, file.size)[2] - (not end), 0)
+                count += max(
+                    whole_records(opened.fileno(), end, file.size, file.size)[2] - (not end), 0
+                )
     return count
 
 
@@ -117,10 +119,11 @@ class Uploader:
         self.disown()
 
     def disown(self) -> None:
-        """In a forked child, which must not keep the lock and the socket once its parent is gone."""
+        """A forked child must not keep the lock and the socket once its parent is gone."""
         for spool, _ in self._left_over.values():
             spool.close()
-        for each in (self._spool, self._listener, *self._connections):
+        self._spool.close()
+        for each in (self._listener, *self._connections):
             each.close()
 
     def _mirror_of(self, spool: Spool) -> Mirror:
@@ -129,7 +132,9 @@ class Uploader:
         def is_wanted(name: str) -> bool:
             return not self._is_void(files, name)
 
-        return Mirror(files, bucket.url, bucket, self._interval, self._warn, spool.ledgers, is_wanted)
+        return Mirror(
+            files, bucket.url, bucket, self._interval, self._warn, spool.ledgers, is_wanted
+        )
 
     def _is_void(self, files: str, name: str) -> bool:
         """What a refused opening has left."""
@@ -151,7 +156,9 @@ class Uploader:
                 else:
                     other.close()
 
-    def _upload(self, path: str, urgent: Callable[[str], bool] = lambda name: True) -> list[Failure]:
+    def _upload(
+        self, path: str, urgent: Callable[[str], bool] = lambda name: True
+    ) -> list[Failure]:
         """The failures in its own spool, or those that hold it up."""
         for mirror in self._mirrors():
             failures = mirror.upload(path, urgent) if mirror is self._own else mirror.upload(path)

@@ -5,7 +5,6 @@ import os
 import re
 import shlex
 import signal
-import sys
 import textwrap
 from pathlib import Path
 
@@ -93,7 +92,9 @@ def test_left_over_spool_waits_for_its_own_store_and_keys(
     refused = run("tfeventd-upload", spool / "files", bucket.url, check=False)
     assert refused.returncode == 1 and f"at {bucket.relay.endpoint}, not to" in refused.stderr
     configure(key="third-key")
-    assert f"{spool} is not uploaded: its job had other" in run_job(LOG, f"{bucket.url}/third").stderr
+    assert (
+        f"{spool} is not uploaded: its job had other" in run_job(LOG, f"{bucket.url}/third").stderr
+    )
     wait_until(lambda: not uploaders(spools))
     assert read_scalars(fetch() / "first") == {}
     configure()
@@ -142,18 +143,16 @@ def test_uploader_gets_its_own_keys_from_a_credential_process(bucket, spools, co
 
 SESSIONS = {
     "hook": """
-        boto3.DEFAULT_SESSION.events.register(
-            "provide-client-params.s3.PutObject", lambda params, **_: params.update(Tagging="ours=1")
-        )""",
+        def tag(params, **_):
+            params["Tagging"] = "ours=1"
+        boto3.DEFAULT_SESSION.events.register("provide-client-params.s3.PutObject", tag)""",
     "patched": """
         def client(*args, make=boto3.client, **kwargs):
-            made = make(*args, **kwargs)
-            made.meta.events.register("before-sign", lambda request, **_: request.headers.add_header("x-ours", "1"))
-            return made
-        boto3.client = client""",  # noqa: E501
+            return make(*args, **kwargs, aws_access_key_id="ours", aws_secret_access_key="s")
+        boto3.client = client""",
     "assumed role": """
         from botocore.credentials import DeferredRefreshableCredentials
-        keys = dict(access_key="ours", secret_key="s", token="t", expiry_time="2100-01-01T00:00:00Z")
+        keys = dict(access_key="ours", secret_key="s", token="t", expiry_time="2100-01-01T00:00Z")
         made = DeferredRefreshableCredentials(lambda: keys, "assume-role")
         boto3.DEFAULT_SESSION._session._credentials = made""",
 }

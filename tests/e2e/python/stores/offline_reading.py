@@ -55,7 +55,9 @@ def test_url_reads_as_its_folder_does(sweep):
         assert tfeventd.read(sweep, **choice) == tfeventd.read("local", **choice)
         assert tfeventd.read_runs(sweep + "/", **choice) == tfeventd.read_runs("local", **choice)
     for command in (["ls", "--json"], ["export", "--run", "a", "--what=runs"], ["export"]):
-        assert run("tfeventctl", *command, sweep).stdout == run("tfeventctl", *command, "local").stdout
+        assert (
+            run("tfeventctl", *command, sweep).stdout == run("tfeventctl", *command, "local").stdout
+        )
     assert run("tfeventctl", "tail", sweep, "--tag", "loss").stdout.count(" 49 ") >= 2
     [file] = Path("local/a").glob("events*")
     assert tfeventd.read(f"{sweep}/a/{file.name}") == tfeventd.read(file)
@@ -126,8 +128,12 @@ def test_mistake_and_outage_are_errors_that_name_the_url(bucket, sweep):
     with pytest.raises(FileNotFoundError, match=f"no event file under '{sweep}/typo'"):
         tfeventd.read(f"{sweep}/typo")
     failed = run("tfeventctl", "ls", f"{bucket.url}-absent", check=False)
-    assert failed.returncode == 1 and failed.stderr.startswith(f"tfeventctl: cannot read {bucket.url}")
-    bucket.relay.fate = lambda request: (403, "AccessDenied") if "Range" in request.headers else None
+    assert failed.returncode == 1 and failed.stderr.startswith(
+        f"tfeventctl: cannot read {bucket.url}"
+    )
+    bucket.relay.fate = lambda request: (
+        (403, "AccessDenied") if "Range" in request.headers else None
+    )
     with pytest.raises(tfeventd.Error, match=f"cannot read {sweep}: 'runs/.*(403|AccessDenied)"):
         tfeventd.read(sweep)
 
@@ -151,7 +157,11 @@ def test_follow_shows_progress_and_then_what_is_new(bucket):
             lines.append(tail.stdout.readline())
         finally:
             tail.kill()
-    assert [line.split()[::2][:2] for line in lines[1:]] == [["run", "1"], ["run", "2"], ["new", "3"]]
+    assert [line.split()[::2][:2] for line in lines[1:]] == [
+        ["run", "1"],
+        ["run", "2"],
+        ["new", "3"],
+    ]
     assert f"fetching {len(data)} bytes of".encode() in os.read(screen, 1 << 16)
     os.close(screen)
     wait_until(lambda: not list(CACHE.glob("*/view-*")), "its folder to go")

@@ -113,7 +113,9 @@ def test_150_uploads_make_few_objects_and_few_versions(bucket, fetch):
     run_job(script, bucket.url, os.environ.get("BALLAST", 1000))
     sizes = bucket.sizes()
     kept = sum(len(bucket.read(k, VersionId=v)) for k in sizes for v in bucket.versions(k))
-    print(f"{len(sizes)} objects, whose versions have {kept / sum(sizes.values()):.1f} times the log")
+    print(
+        f"{len(sizes)} objects, whose versions have {kept / sum(sizes.values()):.1f} times the log"
+    )
     assert len(sizes) <= 10 and kept <= 30 * sum(sizes.values())
     assert read_steps(fetch()) == list(range(150))
 
