@@ -8,6 +8,7 @@ import os
 import posixpath
 import threading
 from collections.abc import Callable, Iterator
+from pathlib import PurePosixPath
 from typing import TypeVar
 
 from .._native import chosen_names
@@ -20,7 +21,7 @@ from .progress import ProgressLine, rounded_bytes
 from .threads import in_parallel
 from .url import Url
 
-_NO_PATH = (errno.EEXIST, errno.EISDIR, errno.ENAMETOOLONG, errno.ENOTDIR)
+_SIGNS_OF_DELETION = (FileExistsError, FileNotFoundError)  # As the making of folders sees it.
 _MOST_DELETIONS = 10
 
 _Table = TypeVar("_Table")
@@ -36,14 +37,19 @@ def event_objects(bucket: Bucket, url: Url) -> dict[str, tuple[str, Stored]]:
     """The key and the state of each, by a relative path. A URL may also name one event file."""
     is_file = is_event_file_name(posixpath.basename(url.path))
     prefix = url.path if is_file else url.key("")
+    listed = [
+        (_as_path(key[prefix.rfind("/") + 1 :]), key, stored)
+        for key, stored in sorted(bucket.patiently(lambda: list(bucket.listing(prefix))))
+        if is_event_file_name(posixpath.basename(key))
+        and (not is_file or key == prefix or key.startswith(prefix + "-"))
+    ]
+    folders = {str(folder) for name, _, _ in listed for folder in PurePosixPath(name).parents}
     found: dict[str, tuple[str, Stored]] = {}
-    for key, stored in sorted(bucket.patiently(lambda: list(bucket.listing(prefix)))):
-        is_wanted = not is_file or key == prefix or key.startswith(prefix + "-")
-        if is_wanted and is_event_file_name(posixpath.basename(key)):
-            name = _as_path(key[prefix.rfind("/") + 1 :])
-            while name in found:  # Another key differs only in its slashes.
-                name += "_"
-            found[name] = key, stored
+    for name, key, stored in listed:
+        # Keys may differ only in their slashes, and one may be another's folder.
+        while name in found or name in folders:
+            name += "_"
+        found[name] = key, stored
     return found
 
 
@@ -109,8 +115,9 @@ class Download:
         return chosen
 
     def _show(self, found: dict[str, tuple[str, Stored]]) -> bool:
-        self._cache.make_folder()
-        os.makedirs(self._top, exist_ok=True)
+        with contextlib.suppress(*_SIGNS_OF_DELETION):
+            self._cache.make_folder()
+            os.makedirs(self._top, exist_ok=True)
         gone = self._shown.keys() - found.keys()
         for name in gone:
             del self._shown[name]
@@ -142,9 +149,9 @@ class Download:
         except Exception as error:
             del self._shown[name]
             local = str(getattr(error, "filename", "")).startswith(os.path.dirname(self._view))
-            if local and isinstance(error, FileNotFoundError):
+            if local and isinstance(error, _SIGNS_OF_DELETION):
                 self._shown[name] = stored  # The cache was deleted, which is_whole() will see.
-            elif local and isinstance(error, OSError) and error.errno in _NO_PATH:
+            elif local and isinstance(error, OSError) and error.errno == errno.ENAMETOOLONG:
                 self._shown[name] = None
                 self._warn(self.url.safe(f"{key!r} is left out: no file can have its name"))
             elif local or self._bucket.status_of(error) != 404:  # Else it was deleted just now.
