@@ -33,10 +33,12 @@ def log(writer, step, mebibytes=0):
 def test_each_object_names_the_one_before_it():
     with SummaryWriter(LOGS) as writer:
         log(writer, 1, 4)
+        upload()
     with SummaryWriter(LOGS) as writer:
         log(writer, 2)
         upload()
         log(writer, 3, 4)
+        upload()
         log(writer, 4)
         SummaryWriter(LOGS, filename_suffix=".b").close()
         for step in (5, 6):
@@ -54,6 +56,8 @@ def test_later_object_of_a_sub_run_names_its_parent():
     with SummaryWriter(LOGS) as writer:
         writer.add_scalars("m", {"a": 1}, 1)
         writer.all_writers["logs/m_a"].add_event(Event(graph_def=bytes(4 << 20)), 2)
+        writer.flush(wait=True)
+        upload()
         writer.add_scalars("m", {"a": 1}, 3)
     upload()
     assert story(BUCKET / "m_a") == "job^.. 1 2 | 0>^.. 3"
@@ -68,6 +72,7 @@ def test_object_that_the_first_release_began_is_finished_as_it_is():
         log(writer, 2)
         (BUCKET / f"{file.name}-{cut:015}").write_bytes(file.read_bytes()[cut:])
         log(writer, 3, 4)
+        upload()
         log(writer, 4)
     upload()
     assert story(BUCKET) == "job 1 | 2 3 | 1> 4"
