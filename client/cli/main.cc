@@ -101,6 +101,7 @@ class CommandLine {
       return app_.exit(failure) == 0 ? 0 : kUsageStatus;
     } catch (const std::exception& failure) {
       report_.error(failure.what());
+      if (command_to_run(argv) != nullptr) return kUsageStatus;
     }
     if (app_.get_subcommands().empty()) {
       std::cerr << app_.help();

@@ -1,7 +1,7 @@
 add_subdirectory(src/summary)
 
 # tfeventctl finds the private daemon in the same way.
-tfeventd_library(private_socket src/private_socket.cc)
+tfeventd_library(private_socket src/containment.cc src/private_socket.cc)
 target_include_directories(tfeventd_private_socket PUBLIC src)
 target_link_libraries(tfeventd_private_socket PRIVATE tfeventd_queue)
 
@@ -9,6 +9,8 @@ target_link_libraries(tfeventd_private_socket PRIVATE tfeventd_queue)
 add_library(tfeventd_client_code OBJECT
   src/channel.cc
   src/connection.cc
+  src/fatal_signals.cc
+  src/last_words.cc
   src/link.cc
   src/link_keeper.cc
   src/link_mutex.cc

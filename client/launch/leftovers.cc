@@ -1,15 +1,15 @@
 #include "launch/leftovers.h"
 
 #include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
 #include <fstream>
 #include <functional>
-#include <thread>
+#include <set>
 
+#include "containment.h"
 #include "launch/daemon_status.h"
 #include "launch/processes.h"
 #include "private_socket.h"
@@ -18,11 +18,9 @@
 namespace tfeventd::launch {
 namespace {
 
-using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 constexpr const char* kMark = "_TFEVENTD_JOB";
-constexpr auto kPause = 2ms;
 constexpr std::string_view kDaemon = "tfeventd";
 constexpr std::string_view kUploader = "tfeventd-upload";
 
@@ -40,71 +38,81 @@ bool logs(const Process& process) {
   return process.name != kDaemon && process.maps_a_ring();
 }
 
-void reap() {
-  while (::waitpid(-1, nullptr, WNOHANG) > 0) {
-  }
-}
-
-// A long wait is explained, and from then on SIGINT ends it.
-void end_all(std::vector<Process> processes, int signal, const Say& warn) {
-  constexpr auto kSilence = 10s;
+void end_all(std::vector<Process> processes, int signal, Vigil& vigil) {
   std::erase_if(processes, [&](const Process& process) { return ::kill(process.id, signal) != 0; });
-  sigset_t interrupt;
-  ::sigemptyset(&interrupt);
-  const auto began = Clock::now();
-  for (auto pause = kPause;; pause = std::min(2 * pause, 200ms)) {
+  if (processes.empty()) return;
+  const std::string name = processes[0].name;
+  vigil.wait_until(name, [&] {
     std::erase_if(processes, std::not_fn(&Process::is_alive));
-    if (processes.empty()) return reap();
-    if (Clock::now() - began > kSilence && ::sigismember(&interrupt, SIGINT) == 0) {
-      warn("waiting for " + text::quote(processes[0].name) +
-           " to store the job's last events; Ctrl-C ends the wait");
-      ::sigaddset(&interrupt, SIGINT);
-    }
-    const timespec time{0, std::chrono::nanoseconds(pause).count()};
-    if (::sigtimedwait(&interrupt, nullptr, &time) == SIGINT) return;
-  }
+    return processes.empty();
+  });
 }
 
 // SIGTERM has them finish their work, and they give up by themselves if it makes no progress. What
 // they say of that would be lost with a container's files.
-void finish(std::string_view name, const Say& warn) {
-  std::vector<Process> processes = processes_called(name);
-  std::vector<std::ifstream> logs;
+void finish(const std::vector<Process>& processes, Vigil& vigil, Unstored& unstored,
+            const Say& warn) {
+  struct Log {
+    std::string name, spool;
+    std::ifstream lines;
+  };
+  std::vector<Log> logs;
   logs.reserve(processes.size());
   for (const Process& each : processes) {
-    logs.emplace_back(
-        name == kDaemon ? each.value_of("--socket") + ".log" : each.value_of(kUploader) + "/log",
-        std::ios::ate);
+    const std::string spool = each.value_of(kUploader);
+    const std::string log = spool.empty() ? each.value_of("--socket") + ".log" : spool + "/log";
+    logs.push_back({each.name, spool, std::ifstream(log, std::ios::ate)});
   }
-  end_all(std::move(processes), SIGTERM, warn);
-  for (std::ifstream& log : logs) {
-    for (std::string line; std::getline(log, line);) warn(std::string(name) + ": " + line);
+  end_all(processes, SIGTERM, vigil);
+  for (Log& log : logs) {
+    for (std::string line; std::getline(log.lines, line);) {
+      warn(log.name + ": " + line);
+      unstored.add_from_log(line, log.spool);
+    }
   }
 }
 
-// Waits until a daemon has finished with the processes that have ended.
-void await_ended_clients(const std::string& socket, const Say& warn) {
-  constexpr auto kPatience = 30s;
-  const auto has_ended = [](const pb::Status::Client& client) {
-    const auto pid = static_cast<pid_t>(client.pid());
-    return !client.connected() || (::kill(pid, 0) != 0 && errno == ESRCH);
-  };
-  uint64_t events = 0;
-  for (auto moved_at = Clock::now();; std::this_thread::sleep_for(kPause)) {
-    reap();
-    pb::Status status;
+bool has_ended(const pb::Status::Client& client) {
+  return !client.connected() ||
+         (::kill(static_cast<pid_t>(client.pid()), 0) != 0 && errno == ESRCH);
+}
+
+bool has_live_clients(const pb::Status& status) {
+  return std::ranges::any_of(status.clients(), [](const pb::Status::Client& client) {
+    return client.ring() && !has_ended(client);
+  });
+}
+
+// Waits until a daemon has finished with the processes that have ended, for as long as any of their
+// runs moves. Returns its last status, which is empty if it does not answer.
+pb::Status await_ended_clients(const std::string& socket, Vigil& vigil) {
+  pb::Status status;
+  std::pair<uint64_t, uint64_t> progress;
+  auto moved_at = Clock::now();
+  vigil.wait_until(kDaemon, [&] {
     try {
       status = status_of_daemon(socket);
     } catch (const std::runtime_error&) {
-      return;
+      status.Clear();
     }
-    if (std::ranges::none_of(status.clients(), has_ended)) return;
-    if (std::exchange(events, status.events()) != status.events()) moved_at = Clock::now();
-    if (Clock::now() - moved_at > kPatience) {
-      warn("the job's last events are still unwritten after 30 s without progress: see " + socket +
-           ".log");
-      return;
+    // The daemon's count moves within a batch too, but also for other jobs.
+    std::pair<uint64_t, uint64_t> now{has_live_clients(status) ? 0 : status.events(), 0};
+    for (const pb::Status::Client& client : status.clients()) {
+      if (has_ended(client)) now.second += client.backlog_bytes() + client.unwritten_events() + 1;
     }
+    if (std::exchange(progress, now) != now) moved_at = Clock::now();
+    return now.second == 0 || Clock::now() - moved_at > vigil.patience();
+  });
+  return status;
+}
+
+void note_backlogs(const pb::Status& status, bool lives_on, Unstored& unstored, const Say& warn) {
+  if (std::ranges::none_of(status.clients(), has_ended)) return;
+  for (const pb::Status::Client& client : status.clients()) {
+    unstored.add_backlog(client.unwritten_events(), lives_on, false);
+  }
+  for (const pb::Status::Run& run : status.runs()) {
+    if (!run.held_up().empty()) warn("run " + text::quote(run.name()) + ": " + run.held_up());
   }
 }
 
@@ -112,6 +120,7 @@ void await_ended_clients(const std::string& socket, const Say& warn) {
 
 void adopt_leftovers() {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  client::announce_launcher();
   // The tasks of a Slurm step share a daemon, which the last of them waits for.
   const std::string step = client::slurm_step();
   const std::string own =
@@ -119,27 +128,35 @@ void adopt_leftovers() {
   ::setenv(kMark, (step.empty() || ::getpid() == 1 ? own : step).c_str(), 1);
 }
 
-void await_leftovers(bool was_killed, const Say& warn) {
+Unstored await_leftovers(bool was_killed, Vigil& vigil, const Say& warn) {
   // The end of a namespace's first process is the end of all. So is, a moment later, that of a job
   // that was killed. Workers that outlive it must not log on until then, with no daemon left.
   const bool is_first = ::getpid() == 1;
   if (is_first || was_killed) {
     end_all(jobs_processes([](const Process& each) { return each.is_descendant && logs(each); }),
-            SIGKILL, warn);
+            SIGKILL, vigil);
   }
   // Other tasks must keep their daemon, and Slurm must hear at once that this one has failed.
   const bool others_log = !is_first && !jobs_processes(logs).empty();
+
   // The usual one may have been there before the job, and then it is not ours to end.
+  std::vector<Process> daemons = processes_called(kDaemon);
   std::set<std::string> sockets{client::private_socket()};
-  for (const Process& daemon : processes_called(kDaemon)) {
-    const std::string socket = daemon.value_of("--socket");
-    sockets.erase(socket);
-    if (others_log) sockets.insert(socket);
+  for (const Process& daemon : daemons) sockets.insert(daemon.value_of("--socket"));
+  Unstored unstored;
+  for (const std::string& socket : sockets) {
+    const pb::Status status = await_ended_clients(socket, vigil);
+    const bool is_in_use = others_log || (!is_first && has_live_clients(status));
+    note_backlogs(status, is_in_use || !client::daemon_would_die_with_job(), unstored, warn);
+    // One with a backlog may yet store it, if the container or the step goes on after all.
+    if (is_in_use || std::ranges::any_of(status.clients(), has_ended)) {
+      std::erase_if(daemons,
+                    [&](const Process& each) { return each.value_of("--socket") == socket; });
+    }
   }
-  for (const std::string& socket : sockets) await_ended_clients(socket, warn);
-  if (others_log) return;
-  finish(kDaemon, warn);
-  finish(kUploader, warn);
+  finish(daemons, vigil, unstored, warn);
+  if (!others_log) finish(processes_called(kUploader), vigil, unstored, warn);
+  return unstored;
 }
 
 }  // namespace tfeventd::launch

@@ -1,7 +1,8 @@
 // What a job leaves running that its events still need: private daemons and uploaders.
 #pragma once
 
-#include "launch/parent.h"
+#include "launch/unstored.h"
+#include "launch/vigil.h"
 
 namespace tfeventd::launch {
 
@@ -9,6 +10,6 @@ namespace tfeventd::launch {
 void adopt_leftovers();
 
 // Once the job has ended: returns when its events are stored, or nothing moves any more.
-void await_leftovers(bool was_killed, const Say& warn);
+Unstored await_leftovers(bool was_killed, Vigil& vigil, const Say& warn);
 
 }  // namespace tfeventd::launch

@@ -1,6 +1,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <sysexits.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -79,10 +80,15 @@ int die_of(int signal) {
 }  // namespace
 
 int run_as_parent(char** command, const Say& warn, const Say& fail) {
+  const Vigil::Seconds patience = Vigil::chosen_patience();
   adopt_leftovers();
   const int status = await(start(command, fail));
   // A shell passes a death by a signal on as such a status.
-  await_leftovers(WIFSIGNALED(status) || WEXITSTATUS(status) > 128, warn);
+  const bool was_killed = WIFSIGNALED(status) || WEXITSTATUS(status) > 128;
+  Vigil vigil(patience, warn);
+  const Unstored unstored = await_leftovers(was_killed, vigil, warn);
+  unstored.report(warn, fail);
+  if (status == 0 && unstored.are_any_lost()) return EX_IOERR;
   return WIFEXITED(status) ? WEXITSTATUS(status) : die_of(WTERMSIG(status));
 }
 

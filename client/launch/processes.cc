@@ -42,7 +42,7 @@ bool Process::is_alive() const {
 
 bool Process::maps_a_ring() const {
   return std::ranges::any_of(entries_of(folder / "maps", '\n'), [](const std::string& line) {
-    return line.find("memfd:tfeventd-ring") != std::string::npos;
+    return line.find("tfeventd-ring") != std::string::npos;
   });
 }
 

@@ -72,6 +72,9 @@ class RingWriter {
   // For any thread, so that asking need not contend with a logging call.
   bool may_trim() const { return extra_segments_.load(std::memory_order_relaxed) > 0; }
 
+  // For any thread, and for a signal handler.
+  bool has_backlog() const { return header_.published.load() > released(); }
+
   uint64_t position() const { return position_; }
   uint64_t sequence() const { return sequence_; }
   uint64_t released() const { return header_.released.load(std::memory_order_acquire); }

@@ -100,6 +100,7 @@ void Link::wait_for_room(Channel& channel, uint64_t bytes, bool control) {
 
 bool Link::publish(Channel& channel, std::string_view head, std::string_view body, Urgency urgency,
                    bool may_wait) {
+  const HeldIfDying held;
   const CallMark mark = CallMark::locking();
   if (!mutex_.take(may_wait)) return false;
   const os::Lock lock(mutex_, std::adopt_lock);

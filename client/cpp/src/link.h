@@ -8,6 +8,7 @@
 
 #include "channel.h"
 #include "connection.h"
+#include "last_words.h"
 #include "link_mutex.h"
 #include "protocol/requests.h"
 #include "queue/ring_writer.h"
@@ -45,6 +46,7 @@ class Link {
   // Builds the frame in the ring. False if it does not fit there in one piece, or as for publish().
   bool publish_in_place(Channel& channel, std::string_view tag, float value, int64_t step,
                         double wall_time, bool may_wait) {
+    const HeldIfDying held;
     const CallMark mark = CallMark::locking();
     if (!mutex_.take(may_wait)) return false;
     const os::Lock lock(mutex_, std::adopt_lock);
@@ -126,6 +128,7 @@ class Link {
   LinkMutex mutex_;  // Never held while waiting, but for a fork, or in the user's functions.
   std::optional<LinkMutex::LongHold> forking_ GUARDED_BY(mutex_);
   std::optional<queue::RingWriter> ring_ GUARDED_BY(mutex_);
+  std::optional<Awaited> awaited_ GUARDED_BY(mutex_);  // Ends before the ring.
   std::map<uint32_t, std::shared_ptr<Channel>> channels_ GUARDED_BY(mutex_);
   std::set<uint64_t> unanswered_ GUARDED_BY(mutex_);
   uint32_t handles_made_ GUARDED_BY(mutex_) = 0;

@@ -31,6 +31,7 @@ Link::Link(Endpoint endpoint, milliseconds timeout, const protocol::Welcome* kno
   const os::Lock lock(mutex_);
   try {
     connect_first(std::clamp(timeout, milliseconds(2s), kHandshakeTimeout), known);
+    awaited_.emplace(*ring_);
     keeper_ = thread_without_signals(
         [this, &ring = *ring_, connected = connected_] { keep_connected(ring, connected); });
   } catch (const std::system_error& error) {
@@ -200,6 +201,7 @@ void Link::stop() {
   connection_.close();
   const os::Lock lock(mutex_);
   const LinkMutex::LongHold unmapping(mutex_);
+  awaited_.reset();
   ring_.reset();
 }
 

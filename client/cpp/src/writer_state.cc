@@ -1,5 +1,6 @@
 #include "writer_state.h"
 
+#include "fatal_signals.h"
 #include "links.h"
 #include "private_socket.h"
 #include "protocol/socket.h"
@@ -71,6 +72,7 @@ std::unique_ptr<Writer::State::Binding> Writer::State::bind(const client::Endpoi
   auto fresh = std::make_unique<Binding>();
   fresh->channel = std::make_shared<client::Channel>(label_, behaviour_);
   fresh->link = client::acquire_link(endpoint, behaviour_.timeout, known);
+  if (endpoint.socket != protocol::kSystemSocket) client::catch_fatal_signals();
   try {
     const uint64_t request = fresh->link->open(fresh->channel, protocol::open_message(open_));
     if (known == nullptr) fresh->link->await_open(*fresh->channel, request);

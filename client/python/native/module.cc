@@ -44,6 +44,7 @@ NB_MODULE(_native, module) {
   module.def("is_event_file_name", [](const nb::bytes& name) {
     return tfeventd::record::is_event_file_name(view_of(name));
   });
+  bind_last_words(module);
   bind_palette(module);
   bind_reading(module);
   bind_short_cut(module);

@@ -1,19 +1,23 @@
 """Real Slurm, gVisor, s3fs and rclone. scripts/check-clusters runs these, as root and offline."""
 
 import contextlib
+import os
 import shlex
 import signal
 import socket
+import struct
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from containers import CONTAINER, IN_SHELL, SLOW, SPOILT
 from jobs import check_flood, command, count_in, points, run_job
 from long_run import check_run, log_run
 
 from harness.bucket_mount import bucket_mount, fuse_mount
-from harness.build import run
+from harness.build import program, run
 from harness.events import event_files, read_scalars
 from harness.offline import KEY, SECRET, check_offline
 from harness.stores import StoreServer, download
@@ -139,10 +143,11 @@ def slurm(tmp_path, monkeypatch, request):
         yield
 
 
+@pytest.mark.parametrize("launcher", [["tfeventd-run"], []], ids=["launcher", "last words"])
 @pytest.mark.parametrize("slurm", ["cgroup", "linuxproc"], indirect=True)
-def test_slurm_loses_nothing_to_scancel_or_a_time_limit(slurm, private_daemons):
+def test_slurm_loses_nothing_to_scancel_or_a_time_limit(slurm, private_daemons, launcher):
     def submit(name, *options):
-        step = shlex.join(["srun", "tfeventd-run", *command(FLOOD, name, "slowly")])
+        step = shlex.join(["srun", *launcher, *command(FLOOD, name, "slowly")])
         job = run("sbatch", "--parsable", "--ntasks=8", *options, "--wrap", step).stdout.strip()
         wait_until(lambda: all(count_in(Path(name, str(r))) > 100 for r in range(8)), "its tasks")
         assert len(private_daemons.pids()) == 1
@@ -191,3 +196,46 @@ def test_gvisor_has_one_daemon_for_many_processes_and_loses_nothing(tmp_path):
     assert (result.stdout, result.returncode) == ("1\n", 128 + signal.SIGKILL), result.stderr
     assert len(read_scalars(Path("run"))) == 17
     assert len(event_files(Path("run"))) == 1
+
+
+@pytest.mark.parametrize("death", ["segv", "abort", "term"])
+def test_a_death_under_gvisor_is_as_without_us_and_loses_nothing(tmp_path, death):
+    sandbox = ("runsc", f"--root={tmp_path}/state", "--network=none", "--ignore-cgroups", "do")
+    job = (*sandbox, "--force-overlay=false", f"--cwd={tmp_path}", program("crashing_job"))
+    ours, plain = (
+        run(*job, each, "-", "-", death, env=SLOW, check=False) for each in ("slow", "-")
+    )
+    assert (ours.returncode, ours.stderr) == (plain.returncode, plain.stderr)
+    assert read_scalars(Path("slow")) == {"a": points(100)}
+
+
+@pytest.mark.parametrize("place", [[], IN_SHELL], ids=["first", "second"])
+@pytest.mark.parametrize("death", ["segv", "bus", "abort"])
+def test_a_core_dump_is_as_without_us(place, death):
+    def dump_of(folder):
+        """The signal with its code, and the instruction and stack that the thread was at."""
+        job = ("setarch", "-R", program("crashing_job"), folder, "-", "-", death)
+        run("prlimit", "--core=unlimited", *CONTAINER, *place, *job, check=False)
+        (core,) = Path().glob("core*")  # The kernel's core_pattern must be the usual one.
+        data = core.read_bytes()
+        core.unlink()
+        cause = struct.unpack_from("iii", data, data.index(b"IGISCORE") + 12)
+        # In the first note, NT_PRSTATUS, on x86-64.
+        registers = struct.unpack_from("27Q", data, data.index(b"\1\0\0\0CORE") + 12 + 112)
+        return cause, registers[16], registers[19]
+
+    assert dump_of("r") == dump_of("-")
+
+
+@pytest.mark.parametrize("trouble", ["stalled", "full"])
+def test_a_sick_disk_delays_a_crash_by_five_seconds_at_most(tmp_path, trouble):
+    """The job's first handler speaks at the fault, and ours is met twice after that."""
+    Path(trouble).touch()
+    job = [*CONTAINER, program("crashing_job"), "run", "returns", "returns", "segv"]
+    env = {**os.environ, **SPOILT, "BAD_DISK": tmp_path}
+    with subprocess.Popen(job, env=env, stderr=subprocess.PIPE) as crashing:
+        crashing.stderr.readline()
+        began = time.monotonic()
+        assert crashing.wait(60) == -signal.SIGSEGV
+    print(f"{trouble}: {(delay := time.monotonic() - began):.2f} s")
+    assert 4 < delay < 5

@@ -6,17 +6,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from containers import AS_ROOT, CONTAINER, DEATHS, IN_SHELL, PIPES, SPOILT, child_of
 from jobs import check_flood, command, points
 
 from harness.build import BUILD, program, run
 from harness.events import event_files, read_scalars, read_steps
 from harness.waiting import wait_until
-
-CONTAINER = ["unshare", "--pid", "--fork", "--kill-child"]
-CONTAINER += ["--map-root-user"] if os.geteuid() else []
-# scripts/check-clusters asks for more.
-DEATHS = int(os.environ.get("DEATHS", "6"))
-PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
 
 DIE = """
     import resource
@@ -37,10 +32,6 @@ WAIT = """
 """
 
 
-def child_of(pid):
-    return int(Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[0])
-
-
 def test_a_job_that_dies_as_its_containers_only_work_loses_nothing(private_daemons):
     for death in range(DEATHS):
         cause = (signal.SIGSEGV, signal.SIGABRT, signal.SIGKILL)[death % 3]
@@ -52,12 +43,82 @@ def test_a_job_that_dies_as_its_containers_only_work_loses_nothing(private_daemo
     assert [path for path in private_daemons.folder.rglob("*") if not path.is_dir()] == []
 
 
-@pytest.mark.parametrize("first", [[], ["sh", "-c", '"$@"; exit', "sh"]], ids=["first", "shell"])
+@pytest.mark.parametrize("first", [[], IN_SHELL, 2 * IN_SHELL], ids=["first", "shell", "deeper"])
 def test_it_waits_for_a_slow_disk(first):
     slow = ["env", f"LD_PRELOAD={BUILD / 'lib/libbad_disk.so'}", "SLOW_WRITE_MS=300"]
     job = command(DIE, "slow", signal.SIGKILL.value)
     assert run(*CONTAINER, *first, "tfeventd-run", *slow, *job, check=False).returncode == 137
     assert read_scalars(Path("slow")) == {"a": points(100)}
+
+
+def test_it_stays_in_a_pod_that_shares_its_process_ids():
+    with subprocess.Popen([*CONTAINER, "sh", "-c", "echo; read -r _"], **PIPES) as pause:
+        pause.stdout.readline()
+        enter = ["nsenter", f"--target={child_of(pause.pid)}", "--pid"]
+        enter += ["--user", "--preserve-credentials"] if AS_ROOT else []
+        check_that_it_stays(enter)
+
+
+def test_it_stays_in_a_container_that_shares_the_nodes_process_ids():
+    check_that_it_stays(["unshare", "--mount", "--propagation=unchanged", *AS_ROOT])
+
+
+def check_that_it_stays(container):
+    job = command(DIE, "slow", signal.SIGKILL.value)
+    run(*container, "tfeventd-run", *job, env={**SPOILT, "SLOW_WRITE_MS": "300"}, check=False)
+    assert read_scalars(Path("slow")) == {"a": points(100)}
+
+
+# Its disk is full, and it does not wait for that itself.
+LEAVE = """
+    w = SummaryWriter("run")
+    w.flush(wait=True)
+    open("full", "w").close()
+    for step in range(100):
+        w.add_scalar("a", step, step)
+    os._exit(int(sys.argv[1]))
+"""
+
+
+def with_own_shared_memory(size):
+    script = f'mount --make-rprivate /; mount -t tmpfs -o size={size} shm /dev/shm && exec "$@"'
+    return ["unshare", "--mount", "--propagation=unchanged", *AS_ROOT, "sh", "-c", script, "sh"]
+
+
+@pytest.mark.parametrize(
+    ("container", "status", "becomes", "said"),
+    [
+        ([*CONTAINER, *with_own_shared_memory("64m")], 0, 74, "lost: the daemon could not"),
+        ([*CONTAINER, *with_own_shared_memory("64m")], 3, 3, "lost: the daemon could not"),
+    ],
+    ids=["memfd", "failed job"],
+)
+def test_events_that_it_leaves_are_counted(tmp_path, container, status, becomes, said):
+    env = {**SPOILT, "BAD_DISK": tmp_path, "TFEVENTD_STAY_TIMEOUT": "0.3"}
+    ended = run(*container, "tfeventd-run", *command(LEAVE, status), env=env, check=False)
+    assert ended.returncode == becomes
+    assert f"100 events are {said}" in ended.stderr
+    assert "No space left on device" in ended.stderr
+
+
+def test_a_task_that_leaves_events_with_a_daemon_in_use_keeps_its_status(tmp_path, monkeypatch):
+    step = {**SPOILT, "BAD_DISK": tmp_path, "SLURM_JOB_ID": 7, "TFEVENTD_STAY_TIMEOUT": 0.3}
+    for name, value in step.items():
+        monkeypatch.setenv(name, str(value))
+    with subprocess.Popen(["tfeventd-run", *command(WAIT, "other")], **PIPES) as other:
+        other.stdout.readline()
+        said = run("tfeventd-run", *command(LEAVE, 0)).stderr
+        assert "100 events are not stored yet: the daemon goes on trying" in said
+        Path("full").unlink()
+        wait_until(lambda: read_scalars(Path("run")) == {"a": points(100)}, "the left events")
+        other.communicate("\n", timeout=60)
+
+
+def test_a_bad_limit_on_the_wait_is_refused_before_the_job_starts():
+    env = {"TFEVENTD_STAY_TIMEOUT": "1min"}
+    refused = run("tfeventd-run", "--stay", "echo", "started", env=env, check=False)
+    assert (refused.returncode, refused.stdout) == (2, "")
+    assert refused.stderr.endswith("give a number of seconds above 0, such as 30 or 0.5\n")
 
 
 def test_sigterm_to_the_first_process_reaches_the_job():
@@ -133,7 +194,7 @@ FLOOD = """
 """
 
 
-@pytest.mark.parametrize("first", [[], ["sh", "-c", '"$@"; exit', "sh"]], ids=["first", "shell"])
+@pytest.mark.parametrize("first", [[], IN_SHELL], ids=["first", "shell"])
 def test_a_worker_that_outlives_its_script_loses_nothing(first):
     script = ["sh", "-c", '"$@"; echo done', "sh", *command(FLOOD, "run")]
     with subprocess.Popen([*CONTAINER, *first, "tfeventd-run", *script], **PIPES) as outer:

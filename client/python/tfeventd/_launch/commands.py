@@ -9,7 +9,7 @@ import signal
 import sys
 from typing import NoReturn
 
-from .._native import __version__
+from .._native import __version__, daemon_would_die_with_job
 from .._run.location import SERVICE_ROOT
 from .._run.settings import VERBOSE
 
@@ -71,18 +71,9 @@ def run() -> NoReturn:
         os.environ[SERVICE_ROOT] = os.getcwd()
     if arguments.verbose:
         os.environ[VERBOSE] = "1"
-    if (arguments.stay or _daemon_would_die_with_us()) and shutil.which(command[0]):
+    if (arguments.stay or daemon_would_die_with_job()) and shutil.which(command[0]):
         command = [os.path.join(_PACKAGE, "bin", "tfeventctl"), "run", "--", *command]
     _become(command)
-
-
-def _daemon_would_die_with_us() -> bool:
-    if os.getpid() == 1 or os.environ.get("SLURM_JOB_ID"):
-        return True
-    # A container's first process is often a shell or a small init that ends with its child.
-    host_namespace = "pid:[4026531836]"  # The kernel fixes this number.
-    namespace = os.path.basename(os.path.realpath("/proc/self/ns/pid"))
-    return os.getppid() == 1 and namespace != host_namespace
 
 
 def _become(command: list[str]) -> NoReturn:

@@ -12,7 +12,7 @@ from .. import _native
 from .._native import Summary, Writer
 from .._values.numbers import as_step, as_wall_time
 from .._values.protobuf import Split
-from . import ending
+from . import ending, last_words
 from .errors import ClosedError, TooLargeError, warn
 from .frameworks import who_flushes
 from .location import Location, is_event_file_name, sub_runs_below
@@ -59,6 +59,7 @@ class Run:
         self.sub_run_folders: defaultdict[str, dict[str, str]] = defaultdict(dict)
         self.native: Writer | None = self._open(purge_step, new_file)
         ending.watch(self)
+        last_words.extend()
 
     @property
     def folder(self) -> str | None:
