@@ -110,7 +110,9 @@ def week(bucket: S3Bucket, folder: Path, cut: str, uploads: int) -> dict[str, fl
             value = {"value": [{"tag": tag, "simple_value": step}]}
             records.write(Event(wall_time=1, step=step, summary=value).SerializeToString())
             if cut == "objects":
-                spooled.update(objects, Source(file.name, file.fileno(), file.tell(), lambda *sent: None))
+                spooled.update(
+                    objects, Source(file.name, file.fileno(), file.tell(), lambda *sent: None)
+                )
     for key, data in (objects or {name: (folder / name).read_bytes()}).items():
         bucket.write(f"week/run/{key}", data)
     start = time.perf_counter()

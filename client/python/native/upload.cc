@@ -101,7 +101,7 @@ bool has_only_marks(const nb::bytes& bytes) {
   std::string_view rest = view_of(bytes);
   try {
     while (rest.size() >= record::kOverheadBytes) {
-      const uint64_t length = record::length_at(rest.data());
+      const uint64_t length = record::length_at(&rest.front());
       if (length > rest.size() - record::kOverheadBytes) return false;
       bool is_mark = false;
       for (protozero::pbf_reader fields(&rest[record::kHeaderBytes], length); fields.next();

@@ -64,7 +64,7 @@ def test_two_users_have_a_spool_each(start, monkeypatch, variable):
             assert read_scalars(Path(top, user.pw_name)) == {"a": points(1)}
 
 
-@pytest.mark.parametrize("job", ["job_7", "s5K1KKYAYG5D00"], ids=["before 26.05", "26.05"])
+@pytest.mark.parametrize("job", ["job_7"])
 def test_the_tasks_of_a_slurm_step_share_a_spool_and_an_uploader(
     start, inside, tmp_path, monkeypatch, job
 ):

@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from .._native import warn_later
+from .._native import AwaitedUpload, warn_later
 from .._run.errors import Error
 from .bucket import Bucket, Failure
 from .spool import Spool
@@ -75,6 +75,7 @@ class Line:
         """A forked process has these open too, so their locks stay."""
         self._watching: socket.socket | None = None
         self._told: set[str] = set()
+        self._awaited: object = AwaitedUpload(os.fsencode(route.folder) + b"/socket", b"\0")
 
     @classmethod
     def hold(cls, route: Route, path: str) -> Line:
@@ -102,6 +103,7 @@ class Line:
             if path not in self._shared:
                 self.spool.release(path)
             if not self._held:
+                self._awaited = None
                 self.spool.close()
                 if _lines.get(self.spool.folder) is self:
                     del _lines[self.spool.folder]
