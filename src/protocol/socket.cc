@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "os/error.h"
+#include "os/process.h"
 #include "os/write_all.h"
 #include "protocol/frame.h"
 #include "text/quote.h"
@@ -78,6 +79,7 @@ void connect(const Fd& socket, std::string_view path, std::chrono::milliseconds 
   while (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address)) {
     if (errno != EINTR) fail("connect");
   }
+  if (os::is_peer_lingering(socket)) os::fail("connect", ECONNREFUSED);
 }
 
 void send(const Fd& socket, std::string_view bytes, int descriptor) {

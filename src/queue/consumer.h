@@ -5,6 +5,7 @@
 #include <string>
 
 #include "os/mutex.h"
+#include "os/process.h"
 #include "queue/ring_layout.h"
 
 namespace tfeventd::queue {
@@ -34,6 +35,10 @@ class Consumer {
 
   // For a client that has hung up: whether it did so without saying that it was ending.
   virtual bool has_died() const { return false; }
+
+  // The thread that is carrying out its frames, or was when an earlier daemon was killed.
+  virtual os::ThreadId untrusted_worker() const { return {}; }
+  virtual void note_worker(os::ThreadId /*worker*/) {}
 
   // Tell the client how the disk is doing; see RingHeader.
   virtual void set_lagging(bool /*lagging*/) {}

@@ -93,10 +93,13 @@ struct RingHeader {
   // moment leaves a whole one.
   std::atomic<uint32_t> current_note;
   std::array<Note, 2> notes;
+
+  // Daemon: the os::ThreadId of the thread that is at work on the ring, or 0. Orders nothing.
+  alignas(64) std::atomic<uint64_t> worker;
 };
 
 static_assert(std::atomic<uint64_t>::is_always_lock_free);
-static_assert(sizeof(Note) == 312 && sizeof(RingHeader) == 832, "this is a stored format");
+static_assert(sizeof(Note) == 312 && sizeof(RingHeader) == 896, "this is a stored format");
 
 // Fills the span with the stream's bytes from a position on.
 using StreamReader = std::function<void(uint64_t position, std::span<char>)>;

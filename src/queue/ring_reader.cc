@@ -6,6 +6,7 @@
 #include <sys/vfs.h>
 
 #include <algorithm>
+#include <bit>
 #include <chrono>
 #include <climits>
 #include <tuple>
@@ -166,6 +167,14 @@ void RingReader::note_job_file(uint32_t handle, const std::string& name) {
   for_entry_parts(handle, at, ended, [this](uint64_t place, std::span<char> part) {
     std::ignore = ::pwrite(file_.get(), part.data(), part.size(), static_cast<off_t>(place));
   });
+}
+
+os::ThreadId RingReader::untrusted_worker() const {
+  return std::bit_cast<os::ThreadId>(header().worker.load(std::memory_order_relaxed));
+}
+
+void RingReader::note_worker(os::ThreadId worker) {
+  header().worker.store(std::bit_cast<uint64_t>(worker), std::memory_order_relaxed);
 }
 
 bool RingReader::try_sleep(uint64_t position) {

@@ -30,6 +30,8 @@ class RingReader : public Consumer {
   std::optional<std::string> describe_run(uint32_t handle) const override;
   std::string untrusted_job_file(uint32_t handle) const override;
   void note_job_file(uint32_t handle, const std::string& name) override;
+  os::ThreadId untrusted_worker() const override;
+  void note_worker(os::ThreadId worker) override;
   bool has_died() const override {
     return header().ended_well.load(std::memory_order_relaxed) == 0;
   }

@@ -6,8 +6,10 @@
 #include <sys/stat.h>
 
 #include <system_error>
+#include <tuple>
 
 #include "os/error.h"
+#include "os/process.h"
 #include "protocol/socket.h"
 #include "store/disk/folder_walk.h"
 #include "text/quote.h"
@@ -18,6 +20,15 @@ namespace {
 std::runtime_error already_running(const std::filesystem::path& path) {
   return std::runtime_error("another daemon is already running on " + text::quote(path.native()) +
                             ": stop it, or choose another socket with --socket");
+}
+
+pid_t holder_of(const os::Fd& lock) {
+  pid_t holder = 0;
+  return ::pread(lock.get(), &holder, sizeof holder, 0) == sizeof holder ? holder : 0;
+}
+
+bool remove_name(const std::filesystem::path& path) {
+  return ::unlink(path.c_str()) == 0 || errno == ENOENT;
 }
 
 }  // namespace
@@ -69,14 +80,20 @@ void Listener::take_lock() {
     os::Fd file(::open(lock_path_.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
     if (!file) os::fail();
     // Where the file system has no locks, bind() still lets only one daemon have the socket.
-    if (::flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-      throw already_running(path_);
-    }
+    const bool is_held = ::flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (is_held && !os::is_lingering(holder_of(file))) throw already_running(path_);
     // Its last holder may have removed it since we opened it.
     struct stat held{};
     if (::fstat(file.get(), &held) != 0) os::fail();
-    if (held.st_nlink > 0) lock_ = std::move(file);
+    if (held.st_nlink == 0) continue;
+    if (!is_held) {
+      lock_ = std::move(file);
+    } else if (!remove_name(path_) || !remove_name(lock_path_)) {
+      os::fail();
+    }
   }
+  const pid_t self = ::getpid();
+  std::ignore = ::pwrite(lock_.get(), &self, sizeof self, 0);  // A full disk stops no start.
 }
 
 void Listener::remove_stale_socket() const {

@@ -8,7 +8,8 @@
 namespace tfeventd::server {
 
 // The listening socket and its name. A lock file beside it makes sure that of two daemons that
-// start at once only one replaces a stale socket.
+// start at once only one replaces a stale socket. It names its holder, and a killed one that
+// lingers loses both names.
 class Listener {
  public:
   // Makes a socket unless one is `passed`. Throws std::runtime_error with the cause and the remedy.

@@ -97,6 +97,7 @@ void ClientWriter::work() {
     working_since_ = *std::exchange(woken_at_, std::nullopt);
     lock.unlock();
     try {
+      take_over_ring(client_);
       outcome.is_finished = write_published();
     } catch (const queue::RingViolation& violation) {
       const Refused refused = Refused(violation.what()).as_fatal();
@@ -106,6 +107,7 @@ void ClientWriter::work() {
     } catch (const Abandoned&) {
       return;
     }
+    ring_.note_worker({});
     frames_.restart({});
     outcome.waits_for_replies = std::exchange(stopped_for_replies_, false);
     lock.lock();

@@ -3,6 +3,37 @@
 #include "store/file_name.h"
 
 namespace tfeventd::writer {
+namespace {
+
+void tell_client(Client& client, pb::Notice::Kind kind, const std::string& message) {
+  pb::Reply reply = reply_to(0, 0);
+  reply.mutable_notice()->set_kind(kind);
+  reply.mutable_notice()->set_message(message);
+  client.outbox.send(reply);
+}
+
+void await_end_of(os::ThreadId thread, Client& client) {
+  const std::string cause = "the last daemon (process " + std::to_string(thread.process) +
+                            ") has ended, but is still stuck in the file system";
+  client.activity.begin_try("backlog of process " + std::to_string(client.peer.pid), nullptr, {});
+  client.activity.end_try(*client.ring, cause);
+  tell_client(client, pb::Notice::HELD,
+              "logging is held up: " + cause + ". The events are kept, and written after that");
+  while (os::is_stuck(thread)) {
+    client.activity.pause_until(Clock::now() + std::chrono::milliseconds(20));
+  }
+  client.ring->set_lagging(false);
+  client.activity.progressed();
+  tell_client(client, pb::Notice::RESUMED, "the events are being written again");
+}
+
+}  // namespace
+
+void take_over_ring(Client& client) {
+  const os::ThreadId earlier = client.ring->untrusted_worker();
+  if (earlier.process != 0 && os::is_stuck(earlier)) await_end_of(earlier, client);
+  client.ring->note_worker(os::this_thread_id());
+}
 
 bool copy_noted_batch(Client& client, Frames& frames, const queue::Note& note, bool frugal) {
   const uint64_t bytes = note.batch_end - note.position;

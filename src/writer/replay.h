@@ -9,6 +9,10 @@
 
 namespace tfeventd::writer {
 
+// Notes in the ring that this thread is at work on it. If a killed daemon's thread is still stuck
+// in a call for this ring, waits for that first: its write may yet arrive, and would be doubled.
+void take_over_ring(Client& client);
+
 // Copies the frames of the batch that `note` is about. False if no daemon can have written the
 // note, which is then ignored.
 bool copy_noted_batch(Client& client, Frames& frames, const queue::Note& note, bool frugal);

@@ -3,9 +3,9 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include <filesystem>
 #include <system_error>
 
+#include "os/process.h"
 #include "private_daemon.h"
 #include "private_socket.h"
 #include "protocol/requests.h"
@@ -39,11 +39,8 @@ void Connection::connect(const std::string& path, milliseconds timeout) {
 }
 
 protocol::Welcome Connection::greet(milliseconds timeout, uint64_t after_ring) {
-  // XDG_RUNTIME_DIR is removed at logout, though jobs go on.
-  const std::filesystem::path base =
-      std::filesystem::path(endpoint_.socket).parent_path().parent_path();
-  const bool has_moved = endpoint_.is_private && ::access(base.c_str(), W_OK) != 0;
-  const std::string path = has_moved ? private_socket() : endpoint_.socket;
+  const std::string path =
+      endpoint_.is_private ? private_socket_after(endpoint_.socket) : endpoint_.socket;
   const auto try_to_connect = [&] {
     try {
       connect(path, timeout);
@@ -107,7 +104,9 @@ protocol::Reply Connection::exchange(std::string_view frame, int descriptor) {
 
 bool Connection::wait(milliseconds timeout) const {
   pollfd wanted{socket_.get().get(), POLLIN};
-  return wanted.fd < 0 || ::poll(&wanted, 1, static_cast<int>(timeout.count())) > 0;
+  if (wanted.fd < 0 || ::poll(&wanted, 1, static_cast<int>(timeout.count())) > 0) return true;
+  // A killed daemon that is stuck on a disk does not hang up.
+  return os::is_peer_lingering(socket_.get()) && ::shutdown(socket_.get().get(), SHUT_RD) == 0;
 }
 
 std::optional<protocol::Reply> Connection::receive() {

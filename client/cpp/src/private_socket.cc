@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "os/fd.h"
+#include "os/own_folder.h"
 #include "protocol/frame.h"
 #include "protocol/socket.h"
 #include "queue/ring_layout.h"
@@ -35,12 +36,13 @@ std::string identity_of(const char* path) {
   return first == look() ? first : "";
 }
 
-// Slurm gives each task a cgroup below its step's, and kills by the step.
+// Slurm gives each task a cgroup below its step's, and kills by the step. Above the step's is
+// "job_ID", or since Slurm 26.05 a name with no fixed part.
 std::string cgroups() {
   std::string all;
   std::ifstream file("/proc/self/cgroup");
   for (std::string line; std::getline(file, line);) {
-    const size_t step = line.find("/step_", line.find("/job_"));
+    const size_t step = line.find("/step_", std::min(line.find("/job_"), line.find("slurmstepd")));
     all += line.substr(0, step == std::string::npos ? step : line.find('/', step + 1)) + '\n';
   }
   return all;
@@ -100,19 +102,29 @@ bool takes_sockets(const fs::path& folder) {
 // Under Slurm or sudo these variables often name a folder that is missing or someone else's.
 fs::path socket_folder() {
   constexpr size_t kLongestBase = 64;  // A socket's whole path can have 107 bytes.
-  const auto usable = [](const char* base, bool must_own) {
+  std::vector<fs::path> taken;
+  const auto claim = [&](const char* base, const std::string& name, bool must_own) {
     struct stat status{};
-    return base != nullptr && base[0] == '/' && std::string_view(base).size() <= kLongestBase &&
-           ::stat(base, &status) == 0 && (!must_own || status.st_uid == ::geteuid()) &&
-           takes_sockets(base);
+    if (base == nullptr || base[0] != '/' || std::string_view(base).size() > kLongestBase ||
+        ::stat(base, &status) != 0 || (must_own && status.st_uid != ::geteuid()) ||
+        !takes_sockets(base)) {
+      return false;
+    }
+    const os::Claim outcome = os::claim_folder(fs::path(base) / name);
+    if (outcome == os::Claim::kTaken) taken.insert(taken.begin(), fs::path(base) / name);
+    return outcome == os::Claim::kOurs;
   };
-  if (const char* runtime = std::getenv("XDG_RUNTIME_DIR"); usable(runtime, true)) {
-    return fs::path(runtime) / "tfeventd-private";
+  if (const char* base = std::getenv("XDG_RUNTIME_DIR"); claim(base, "tfeventd-private", true)) {
+    return fs::path(base) / "tfeventd-private";
   }
   const std::string name = "tfeventd-" + std::to_string(::geteuid());
   // A container with a read-only root often has only /dev/shm.
   for (const char* base : std::array<const char*, 3>{std::getenv("TMPDIR"), "/tmp", "/dev/shm"}) {
-    if (usable(base, false)) return base / fs::path(name);
+    if (claim(base, name, false)) return base / fs::path(name);
+  }
+  // The last first, since its path is short enough for any number.
+  for (const fs::path& folder : taken) {
+    if (const std::string next = os::claim_numbered_folder(folder); !next.empty()) return next;
   }
   return "/tmp" / fs::path(name);
 }
@@ -127,6 +139,11 @@ std::string slurm_step() {
 
 std::string private_socket() {
   return socket_folder() / (digest(circumstances()) + ".sock");
+}
+
+std::string private_socket_after(const std::string& earlier) {
+  const bool is_ours = os::claim_folder(fs::path(earlier).parent_path()) == os::Claim::kOurs;
+  return is_ours ? earlier : private_socket();
 }
 
 }  // namespace tfeventd::client

@@ -6,7 +6,7 @@
 namespace tfeventd::python {
 namespace {
 
-// `errors` is the module tfeventd._errors.
+// `errors` is the module tfeventd._run.errors.
 void raise(const Error& error, nb::handle errors) {
   using enum Error::Code;
   const nb::object message = to_str(error.what());
@@ -30,7 +30,7 @@ NB_MODULE(_native, module) {
   // A job need not close its writers, and a daemon thread may hold one to the end.
   nb::set_leak_warnings(false);
   // Kept for good: while the interpreter exits, nothing can be imported.
-  PyObject* errors = nb::module_::import_("tfeventd._errors").release().ptr();
+  PyObject* errors = nb::module_::import_("tfeventd._run.errors").release().ptr();
   const auto translate = [](const std::exception_ptr& thrown, void* types) {
     try {
       std::rethrow_exception(thrown);

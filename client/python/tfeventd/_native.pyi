@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from ._arrays import Array
-from ._run import Run
+from ._run.run import Run
+from ._values.arrays import Array
 
 __version__: str
 

@@ -7,8 +7,14 @@ only at a sync or a close, all of it each time. There is no rename and there are
                reading meanwhile, and no replacing or deleting afterwards.
   overwrite    With that, a file may be replaced or deleted.
   new-inodes   Each look-up gives another inode number.
+  at-close     gcsfuse 3's and rclone's rule: a sync succeeds, and stores nothing.
+  write-back   With that, the rule of rclone's cache: the upload comes a moment after the last
+               close, unless the file has been opened for writing again.
+  threads      It answers several calls at once.
+  NAME=VALUE   An option of the mount, such as subtype=s3fs.
 
-While STORE holds a file called "quota", a close after a write fails, and stores nothing.
+While STORE holds a file called "quota", a close after a write fails, and stores nothing. While it
+holds one called "frozen", a write makes one called "stuck" and waits, and no signal ends that.
 """
 
 import contextlib
@@ -18,6 +24,8 @@ import os
 import stat
 import subprocess
 import sys
+import threading
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,7 +62,9 @@ class _Bucket(mfusepy.Operations):  # type: ignore[misc]
         return self._store / path.lstrip("/")
 
     def _pending(self, path: str) -> _Writing | None:
-        return next((w for w in self._writing.values() if w.path == path and not w.ended), None)
+        return next(
+            (w for w in list(self._writing.values()) if w.path == path and not w.ended), None
+        )
 
     def _begin(self, writing: _Writing) -> int:
         self._writing[handle := next(self._numbers)] = writing
@@ -66,6 +76,11 @@ class _Bucket(mfusepy.Operations):  # type: ignore[misc]
             with self._store.with_suffix(".uploads").open("a") as log:
                 print(len(writing.data), file=log)
         writing.changed, writing.ended = False, self._write_once
+
+    def _write_back(self, handle: int) -> None:
+        if writing := self._writing.get(handle):
+            self._upload(writing)
+            self._writing.pop(handle, None)
 
     def _check_may_replace(self) -> None:
         if self._write_once and "overwrite" not in self._traits:
@@ -81,7 +96,7 @@ class _Bucket(mfusepy.Operations):  # type: ignore[misc]
         }
 
     def readdir(self, path: str, fh: int) -> list[tuple[str, dict[str, Any], int]]:
-        pending = [Path(each.path) for each in self._writing.values()]
+        pending = [Path(each.path) for each in list(self._writing.values())]
         names = {each.name for each in pending if each.parent == Path(path)}
         names.update(os.listdir(self._object(path)))
         # Without its inode number, the C library would skip an entry.
@@ -104,6 +119,9 @@ class _Bucket(mfusepy.Operations):  # type: ignore[misc]
             return 0
         if self._write_once:
             _fail(errno.EPERM)
+        for handle, cached in list(self._writing.items()):
+            if cached.path == path and "write-back" in self._traits:
+                return self._begin(self._writing.pop(handle))
         return self._begin(_Writing(path, bytearray(self._object(path).read_bytes()), False))
 
     def read(self, path: str, size: int, offset: int, fh: int) -> bytes:
@@ -111,6 +129,9 @@ class _Bucket(mfusepy.Operations):  # type: ignore[misc]
         return bytes((pending.data if pending else self._object(path).read_bytes())[offset:][:size])
 
     def write(self, path: str, data: bytes, offset: int, fh: int) -> int:
+        while (self._store / "frozen").exists():
+            (self._store / "stuck").touch()
+            time.sleep(0.005)
         writing = self._writing.get(fh) or _fail(errno.EBADF)
         if writing.ended:
             _fail(errno.EIO)
@@ -121,17 +142,22 @@ class _Bucket(mfusepy.Operations):  # type: ignore[misc]
         return len(data)
 
     def fsync(self, path: str, datasync: int, fh: int) -> None:
+        if "at-close" in self._traits:
+            return
         if fh in self._writing and not (self._store / "quota").exists():
             self._upload(self._writing[fh])
 
     def flush(self, path: str, fh: int) -> None:
-        if writing := self._writing.get(fh):
+        if (writing := self._writing.get(fh)) and "write-back" not in self._traits:
             if writing.changed and (self._store / "quota").exists():
                 _fail(errno.EDQUOT)
             self._upload(writing)
 
     def release(self, path: str, fh: int) -> None:
-        self._writing.pop(fh, None)
+        if "write-back" in self._traits:
+            threading.Timer(0.3, self._write_back, [fh]).start()
+        else:
+            self._writing.pop(fh, None)
 
     def unlink(self, path: str) -> None:
         self._check_may_replace()
@@ -181,4 +207,6 @@ def bucket_mount(folder: Path, *traits: str) -> Iterator[Mounted]:
 if __name__ == "__main__":
     bucket = _Bucket(Path(sys.argv[2]), sys.argv[3:])
     uncached = {"attr_timeout": 0, "entry_timeout": 0, "use_ino": True, "hard_remove": True}
-    mfusepy.FUSE(bucket, sys.argv[1], foreground=True, nothreads=True, **uncached)
+    options = dict(trait.split("=") for trait in sys.argv[3:] if "=" in trait)
+    serial = "threads" not in sys.argv[3:]
+    mfusepy.FUSE(bucket, sys.argv[1], foreground=True, nothreads=serial, **uncached, **options)

@@ -206,7 +206,7 @@ def test_scribbling_on_a_ring_in_use_damages_no_file(daemon, connect, keep):
         attach_and_log(client, ring)
         ring.publish(event(1, 40) * 4000)
         for _ in range(2000):
-            start, size = chance.choice([(0, 832)] + [(ring.SEGMENTS_AT, 200_000)] * 20)
+            start, size = chance.choice([(0, 896)] + [(ring.SEGMENTS_AT, 200_000)] * 20)
             ring.memory[start + chance.randrange(size)] = chance.randrange(256)
         client.close()
     wait_until(lambda: len(status(daemon.socket).clients) == 2, "the scribblers' end")

@@ -212,8 +212,8 @@ def test_a_failure_to_start_names_its_cause(runtime, job_in, tmp_path):
 def test_a_folder_that_others_can_enter_is_not_used(runtime, job_in):
     runtime.private.mkdir()
     runtime.private.chmod(0o755)
-    with pytest.raises(JobError, match="not a folder that only you can enter"):
-        job_in().do("directory run")
+    job_in().do("directory run")
+    assert [socket.parent.name for socket in runtime.sockets()] == [f"tfeventd-{os.geteuid()}"]
 
 
 def test_a_missing_runtime_folder_gives_way_to_tmpdir(runtime, job_in):
