@@ -8,6 +8,7 @@ tfeventd_library(store
   disk/folder_walk.cc
   disk/metered_disk.cc
   in_place_files.cc
+  disk/mounts.cc
   neighbours.cc
   disk/posix_disk.cc
   records.cc

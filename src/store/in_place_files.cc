@@ -1,9 +1,26 @@
 #include "store/in_place_files.h"
 
+#include <spdlog/fmt/fmt.h>
+
 #include "os/error.h"
+#include "record/crc32c.h"
 #include "store/entries.h"
 
 namespace tfeventd::store {
+namespace {
+
+// A spare holds what a file is being overwritten with, and then a seal that shows it to be whole.
+std::string spare_of(const std::string& name) {
+  return fmt::format(".tfeventd-spare.{:08x}", record::crc32c(name));
+}
+
+constexpr size_t kSealBytes = 8;
+
+std::string seal_of(std::string_view text) {
+  return fmt::format("{:08x}", record::mask(record::crc32c(text)));
+}
+
+}  // namespace
 
 void InPlaceFiles::write(const Folder& folder, const SideFilePiece& piece, const TakeNote& note) {
   piece.append_once ? append(folder, piece, note) : write_piece(folder, piece);
@@ -37,23 +54,58 @@ void InPlaceFiles::write_piece(const Folder& folder, const SideFilePiece& piece)
 }
 
 void InPlaceFiles::append(const Folder& folder, const SideFilePiece& piece, const TakeNote& note) {
-  std::string text;
-  if (disk_.status(folder, piece.name)) {
-    try {
-      const auto file = append_piece(disk_, folder, piece, note);
-      // Emptying the file would put all other entries at risk, so that is the last resort.
-      if (!file) return rewrite_appended(disk_, folder, piece.name, {piece.data.gather()});
-      file->sync();
-      return file->check_writes();
-    } catch (const std::system_error& error) {
-      if (!may_mean_write_once(error.code())) throw;
-    }
-    if (const auto file = disk_.open(folder, piece.name, Disk::Mode::kRead)) text = read_all(*file);
+  const os::Fd turn = disk_.lock_folder(folder);
+  finish_overwriting(folder, piece.name);
+  if (!disk_.status(folder, piece.name)) return put(folder, piece.name, piece.data.gather());
+  try {
+    const auto file = append_piece(disk_, folder, piece, note);
+    if (!file) return rewrite_appended(disk_, folder, piece.name, {piece.data.gather()});
+    file->sync();
+    return file->check_writes();
+  } catch (const std::system_error& error) {
+    if (!may_mean_write_once(error.code())) throw;
   }
-  const std::string before = text;
+  const std::string before = read(folder, piece.name);
+  std::string text = before;
   add_entry(piece.data.gather(), piece.name, text);
-  if (!text.empty() && text == before) return;
-  write_piece(folder, {.name = piece.name, .data = Bytes(text), .last = true});
+  if (text != before) overwrite(folder, piece.name, text);
+}
+
+// That empties the file first, so a failure or a kill would cost all of its entries.
+void InPlaceFiles::overwrite(const Folder& folder, const std::string& name, std::string_view text) {
+  put(folder, spare_of(name), std::string(text) + seal_of(text));
+  put(folder, name, text);
+  drop_spare(folder, name);
+}
+
+void InPlaceFiles::finish_overwriting(const Folder& folder, const std::string& name) {
+  const std::string spare = read(folder, spare_of(name));
+  if (spare.empty()) return;
+  const std::string text = spare.substr(0, spare.size() - std::min(spare.size(), kSealBytes));
+  if (spare.ends_with(seal_of(text))) {
+    // If it is no start of that text, it was never emptied, or somebody has written it since.
+    const std::string found = read(folder, name);
+    if (found != text && text.starts_with(found)) put(folder, name, text);
+  }
+  drop_spare(folder, name);
+}
+
+void InPlaceFiles::drop_spare(const Folder& folder, const std::string& name) {
+  try {
+    disk_.remove(folder, spare_of(name));
+  } catch (const std::system_error& error) {
+    if (!is_denial(error.code())) throw;
+    put(folder, spare_of(name), "");  // A bucket may allow overwriting, and no deleting.
+  }
+}
+
+void InPlaceFiles::put(const Folder& folder, const std::string& name, std::string_view text) {
+  write_piece(folder, {.name = name, .data = Bytes(text), .last = true});
+}
+
+std::string InPlaceFiles::read(const Folder& folder, const std::string& name) {
+  const auto file = disk_.open(folder, name, Disk::Mode::kRead);
+  return file ? read_all(*file) : "";
 }
 
 void InPlaceFiles::discard(const Folder& folder, uint64_t transfer) {

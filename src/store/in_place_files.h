@@ -26,6 +26,11 @@ class InPlaceFiles {
 
   void write_piece(const Folder& folder, const SideFilePiece& piece);
   void append(const Folder& folder, const SideFilePiece& piece, const TakeNote& note);
+  void overwrite(const Folder& folder, const std::string& name, std::string_view text);
+  void finish_overwriting(const Folder& folder, const std::string& name);
+  void drop_spare(const Folder& folder, const std::string& name);
+  void put(const Folder& folder, const std::string& name, std::string_view text);
+  std::string read(const Folder& folder, const std::string& name);
 
   Disk& disk_;
   std::map<std::pair<std::string, uint64_t>, Unfinished> unfinished_;  // By folder and transfer.

@@ -20,13 +20,16 @@ Run::Run(RunContext& context, RunSpec spec)
     : context_(context),
       name_(spec.name),
       spec_(std::move(spec)),
+      umask_(spec_.folder.umask),
       health_("run " + text::quote(name_)),
       unsynced_(context.retention),
       side_files_(context.disk, context.retention) {}
 
 Folder Run::folder() {
   const os::Lock lock(state_mutex_);
-  return spec_.folder;
+  Folder folder = spec_.folder;
+  folder.umask = umask_;
+  return folder;
 }
 
 void Run::reuse(const RunSpec& spec) {
@@ -175,6 +178,7 @@ uint64_t Run::room_in_file() const {
 }
 
 void Run::prepare_file(const Slice& next) {
+  if (umask_ != spec_.folder.umask) change_umask();
   if (file_ && may_not_be_latest_ &&
       latest_event_file(context_.disk.list(spec_.folder)) != file_->name()) {
     close_file_or_throw(true);
@@ -198,6 +202,12 @@ void Run::prepare_file(const Slice& next) {
     file_->start(next_marks());
     note_version_record(true);
   }
+}
+
+void Run::change_umask() {
+  close_file_or_throw(true);
+  const os::Lock lock(state_mutex_);
+  spec_.folder.umask = umask_;
 }
 
 void Run::leave_disturbed_file() {
@@ -382,6 +392,7 @@ void Run::sync_all() {
   if (place.mount == Mount::kFuse) {
     // The sync may end the file, so no write may be under way.
     const os::Lock lock(write_mutex_);
+    close_for_upload(place.upload);
     if (file_) file_->mark_stored();
     if (const std::error_code failure = sync_files(place)) lose_unsynced(failure);
     const os::Lock state_lock(state_mutex_);
@@ -406,6 +417,12 @@ void Run::sync_all() {
     postpone_sync(error.code());
   }
   sync_obstacle_.clear();
+}
+
+// As in finish(), the close comes before the sync. Its failure leaves events to write again.
+void Run::close_for_upload(Upload upload) {
+  if (!file_ || upload == Upload::kAtSync) return;
+  std::ignore = close_file(SyncSpacing::ends_file(upload, file_->size()));
 }
 
 void Run::postpone_sync(std::error_code cause) {
@@ -465,7 +482,7 @@ void Run::publish_state() {
 bool Run::is_worth_a_periodic_sync() {
   const os::Lock lock(state_mutex_);
   return spec_.folder.mount != Mount::kFuse || must_repeat_ ||
-         (events_ > 0 && spacing_.is_due(file_bytes_, Clock::now()));
+         (events_ > 0 && spacing_.is_due(spec_.folder.upload, file_bytes_, Clock::now()));
 }
 
 RunStatus Run::status() {

@@ -65,6 +65,9 @@ class Run {
   // go on in that file: TensorBoard's old loader never looks at an earlier one again.
   void join(const RunSpec& spec);
 
+  // For all that is written from now on, which goes into a new file if it differs. For any thread.
+  void set_umask(mode_t umask) { umask_ = umask; }
+
   // Makes sure that there is an active file.
   void start(const std::shared_ptr<Job>& job);
 
@@ -104,6 +107,7 @@ class Run {
  private:
   void attempt(const auto& work) REQUIRES(write_mutex_);
   void sync_all() REQUIRES(sync_mutex_);
+  void close_for_upload(Upload upload) REQUIRES(write_mutex_);
   std::error_code sync_files(const Folder& place) REQUIRES(sync_mutex_);
   [[noreturn]] void postpone_sync(std::error_code cause) REQUIRES(sync_mutex_);
   uint64_t room_in_file() const REQUIRES(write_mutex_);
@@ -113,6 +117,7 @@ class Run {
   void begin_job() REQUIRES(write_mutex_);
   void note_version_record(bool is_new_file) REQUIRES(write_mutex_);
   void prepare_file(const Slice& next) REQUIRES(write_mutex_);
+  void change_umask() REQUIRES(write_mutex_);
   void leave_disturbed_file() REQUIRES(write_mutex_);
   VersionMarks next_marks() REQUIRES(write_mutex_);
   void try_scratch_file(const Slice& next) REQUIRES(write_mutex_);
@@ -126,6 +131,7 @@ class Run {
   RunContext& context_;
   const std::string name_;
   RunSpec spec_;  // Changed under both write_mutex_ and state_mutex_, and read under either.
+  std::atomic<mode_t> umask_;  // What spec_ is to have by the next write. It orders nothing.
   RunHealth health_;
   Unsynced unsynced_;
   SideFiles side_files_;

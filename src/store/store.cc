@@ -20,6 +20,8 @@ std::unique_ptr<Store::Lease> Store::open(RunSpec spec, uint64_t client,
   entry.leases.reserve(entry.leases.size() + 1);  // A lease must not end under the lock.
   auto lease = std::make_unique<Lease>(*this, entry, client, std::move(job));
   entry.leases.push_back(lease.get());
+  lease->umask_ = spec.folder.umask;
+  entry.run.set_umask(entry.umask = spec.folder.umask | (shared ? entry.umask : 0));
   if (entry.resting) resting_.erase(*std::exchange(entry.resting, std::nullopt));
   lock.unlock();
 
@@ -113,6 +115,12 @@ void Store::add_threads_if_stuck() {
   for (size_t i = 0; i < more && stuck < 1024; ++i) threads_.post([this] { sync_due_runs(); });
 }
 
+mode_t Store::umask_of_writers(const Entry& entry) {
+  mode_t umask = 0;
+  for (const Lease* lease : entry.leases) umask |= lease->umask_;
+  return umask;
+}
+
 void Store::sync_due_runs() {
   os::Lock lock(mutex_);
   while (!due_.empty()) {
@@ -128,14 +136,18 @@ void Store::sync_due_runs() {
       continue;
     }
     const bool closes = should_close(entry);
+    const mode_t umask = umask_of_writers(entry);
+    bool is_synced = false;
     lock.unlock();
     try {
       entry.run.sync();
+      is_synced = true;
     } catch (const Held&) {  // NOLINT(bugprone-empty-catch): it still needs a sync, and gets one.
     }
     if (closes) entry.run.rest();
     if (in_use) entry.run.look_for_neighbours();
     lock.lock();
+    if (is_synced && in_use) entry.run.set_umask(entry.umask = umask | umask_of_writers(entry));
     if (entry.run.needs_sync() || (entry.leases.empty() && entry.run.has_open_file())) {
       dirty_.push_back(&entry);
     } else {

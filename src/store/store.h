@@ -47,6 +47,7 @@ class Store {
     Entry& entry_;
     const uint64_t client_;
     const std::shared_ptr<Job> job_;
+    mode_t umask_ = 0;
     bool has_left_ = false;
   };
 
@@ -87,12 +88,14 @@ class Store {
     // These are guarded by the store's mutex.
     std::vector<const Lease*> leases;
     size_t leaving = 0;
+    mode_t umask = 0;  // Takes away all that any writer's does whose events may be unsynced.
     bool awaits_sync = false;  // It is in dirty_ or due_, or being synced.
     bool spared_a_round = false;
     std::optional<std::list<Entry*>::iterator> resting;
   };
 
   void sync_due_runs();
+  mode_t umask_of_writers(const Entry& entry) REQUIRES(mutex_);
   bool should_close(Entry& entry) REQUIRES(mutex_);
   void schedule_if_needed(Entry& entry) REQUIRES(mutex_);
   void rest_if_unused(Entry& entry) REQUIRES(mutex_);

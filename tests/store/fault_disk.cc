@@ -129,6 +129,7 @@ std::unique_ptr<store::File> FaultDisk::open(const Folder& folder, const std::st
     names_[path] = std::make_shared<Node>(Node{++last_inode_});
   }
   if (!names_.contains(path)) return nullptr;
+  if (mode == Mode::kReplace) *names_[path] = Node{names_[path]->inode};
   return std::make_unique<OpenFile>(*this, path, names_[path]);
 }
 

@@ -194,6 +194,17 @@ TEST_F(Jobs, OneGoesOnWhenABucketEndsItsFile) {
   EXPECT_EQ(story(), "job 1 | 0> 2 | job 3 | 2> 4");
 }
 
+TEST_F(Jobs, WhatABucketRefusesAtTheCloseOfASyncIsWrittenAgain) {
+  folder.mount = Mount::kFuse;
+  const Lease lease = open();
+  log(lease, 1);
+  sync(lease);
+  log(lease, 2);
+  fail(Op::kCheckWrites);
+  sync(lease);
+  EXPECT_EQ(story(), "job 1 2 | 0> 2");
+}
+
 TEST_F(Jobs, OneGoesOnAfterItsFileIsDeletedOrChanged) {
   const Lease lease = open();
   disk.remove(folder, latest_file());

@@ -233,6 +233,74 @@ TEST_F(SideFile, AnEmbeddingTakesThePlaceOfItsNamesakeWhicheverCallFails) {
   }
 }
 
+// Either one call fails, or every call from there on, as when the daemon is killed.
+TEST_F(SideFile, AMountThatCannotRenameLosesNoEntryWhicheverCallFails) {
+  const auto entry = [](const std::string& name, const std::string& rest) {
+    return "embeddings {\n  tensor_name: \"" + name + "\"\n" + rest + "}\n";
+  };
+  const std::string replacement = entry("b", "  metadata_path: \"m\"\n");
+  for (const int failures : {1, 1000}) {
+    for (int failing = 0, calls = 1; failing < calls; ++failing) {
+      FaultDisk bucket;
+      const auto list = [&](const std::string& text) {
+        SideFiles(bucket, retention)
+            .write({.root = "/logs", .mount = Mount::kFuse},
+                   {.name = "projector_config.pbtxt", .data = Bytes(text), .append_once = true},
+                   [](auto&&...) {});
+      };
+      for (const char* name : {"a", "b", "c"}) list(entry(name, ""));
+      calls = 0;
+      bucket.set_hook([&](FaultDisk::Call& call) {
+        call.bytes = std::min<size_t>(call.bytes, 40);
+        if (call.op == FaultDisk::Op::kRename) return ENOSYS;
+        const int number = calls++;
+        return number >= failing && number < failing + failures ? ENOSPC : 0;
+      });
+      error_of([&] { list(replacement); });
+      bucket.set_hook(
+          [](FaultDisk::Call& call) { return call.op == FaultDisk::Op::kRename ? ENOSYS : 0; });
+      list(replacement);
+      ASSERT_THAT(bucket.contents(),
+                  ElementsAre(Pair("/logs/projector_config.pbtxt",
+                                   entry("a", "") + replacement + entry("c", ""))))
+          << failures << " from call " << failing;
+    }
+  }
+}
+
+// The minutes of a day in which a run that grows by 1 kB a minute is synced.
+std::vector<int> minutes_of_syncs(Upload upload, uint64_t bytes) {
+  const Clock::time_point began = Clock::now();
+  SyncSpacing spacing(began);
+  std::vector<int> minutes;
+  for (int minute = 0; minute < 24 * 60; ++minute) {
+    const auto now = began + std::chrono::seconds(60 * minute + 5);
+    if (!spacing.is_due(upload, bytes += 1000, now)) continue;
+    if (upload != Upload::kAtSync && SyncSpacing::ends_file(upload, bytes)) bytes = 0;
+    spacing.synced(bytes, now);
+    minutes.push_back(minute);
+  }
+  return minutes;
+}
+
+TEST(SyncSpacing, AMountThatUploadsAtACloseGetsOneWithinMinutesHoweverLargeTheFile) {
+  for (const Upload upload : {Upload::kAtClose, Upload::kOnceLeftAlone}) {
+    for (const uint64_t bytes : {1'000'000, 1'000'000'000}) {
+      const std::vector<int> minutes = minutes_of_syncs(upload, bytes);
+      EXPECT_THAT(minutes.size(), testing::AllOf(testing::Ge(144), testing::Le(170)));
+      EXPECT_EQ(minutes.at(0), 0);
+      for (size_t i = 1; i < minutes.size(); ++i) {
+        ASSERT_LE(minutes[i] - minutes[i - 1], minutes[i] <= 10 ? 2 : 10) << minutes[i];
+      }
+    }
+  }
+}
+
+TEST(SyncSpacing, AMountThatUploadsAtASyncGetsOneEveryTenMinutesOrAt100KilobytesASecond) {
+  EXPECT_EQ(minutes_of_syncs(Upload::kAtSync, 1'000'000).size(), 144);
+  EXPECT_EQ(minutes_of_syncs(Upload::kAtSync, 1'000'000'000).size(), 9);
+}
+
 class RealDisk : public testing::Test {
  protected:
   RealDisk() {

@@ -16,6 +16,7 @@
 #include <system_error>
 #include <vector>
 
+#include "os/fd.h"
 #include "record/bytes.h"
 
 namespace tfeventd::store {
@@ -33,14 +34,22 @@ enum class Mount {
   kFuse,
 };
 
+// When a FUSE mount sends a file to where it is kept.
+enum class Upload {
+  kAtSync,         // s3fs, Mountpoint for S3. After a close, s3fs would fetch the file again.
+  kAtClose,        // gcsfuse 3, where a sync stores nothing, and whatever is not known.
+  kOnceLeftAlone,  // rclone, whose cache drops the upload of a closed file that is written again.
+};
+
 // A folder that may not exist yet. No symbolic link leads a call out of `root`: that is EXDEV.
 struct Folder {
   std::filesystem::path root;
   std::string relative;
-  mode_t umask = 022;              // For what is made there.
-  std::optional<uid_t> user{};     // With per_user: whose folder `root` is, once resolved.
-  std::optional<gid_t> readers{};  // Of a user's folder, if not the daemon's own group.
-  Mount mount = Mount::kLocal;     // Once resolved.
+  mode_t umask = 022;                // For what is made there, except under a default ACL.
+  std::optional<uid_t> user{};       // With per_user: whose folder `root` is, once resolved.
+  std::optional<gid_t> readers{};    // Of a user's folder, if not the daemon's own group.
+  Mount mount = Mount::kLocal;       // Once resolved.
+  Upload upload = Upload::kAtClose;  // Once resolved, on FUSE.
 
   // Else it is a directory that a job named.
   bool in_logdir() const { return root.has_relative_path(); }
@@ -112,6 +121,9 @@ class Disk {
   // Only for side files and scratch files. Removing what does not exist is no error.
   virtual void rename(const Folder& folder, const std::string& from, const std::string& to) = 0;
   virtual void remove(const Folder& folder, const std::string& name) = 0;
+
+  // Only for side files. Has this machine's daemons take turns, for as long as the result lasts.
+  virtual os::Fd lock_folder(const Folder& /*folder*/) { return {}; }
 };
 
 // Whether an error says that a name cannot be used, and not that the disk is unwell.

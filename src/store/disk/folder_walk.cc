@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 #include <cerrno>
 #include <climits>
@@ -18,8 +19,8 @@ constexpr int kFolderFlags = O_PATH | O_DIRECTORY | O_CLOEXEC;
 os::Fd open_root(const fs::path& root, mode_t umask, bool make_missing) {
   os::Fd fd(::open(root.c_str(), kFolderFlags));
   if (!fd && errno == ENOENT && make_missing && root.has_relative_path()) {
-    open_root(root.parent_path(), umask, true);
-    if (::mkdir(root.c_str(), 0777 & ~umask) != 0 && errno != EEXIST) os::fail();
+    const os::Fd above = open_root(root.parent_path(), umask, true);
+    if (::mkdir(root.c_str(), 0777 & ~umask_in(above, umask)) != 0 && errno != EEXIST) os::fail();
     fd.reset(::open(root.c_str(), kFolderFlags));
   }
   if (!fd && (errno != ENOENT || make_missing)) os::fail();
@@ -40,6 +41,12 @@ fs::path follow(const os::Fd& at, const fs::path& name, const fs::path& walked,
 }
 
 }  // namespace
+
+mode_t umask_in(const os::Fd& folder, mode_t umask) {
+  // fgetxattr() takes no O_PATH descriptor.
+  const std::string path = "/proc/self/fd/" + std::to_string(folder.get());
+  return ::getxattr(path.c_str(), "system.posix_acl_default", nullptr, 0) > 0 ? 0 : umask;
+}
 
 WalkEnd walk_to(const Folder& folder, bool make_missing) {
   constexpr int kMostRestarts = 64;
@@ -62,7 +69,8 @@ WalkEnd walk_to(const Folder& folder, bool make_missing) {
       if (at) {
         os::Fd next(::openat(at.get(), name.c_str(), kFolderFlags | O_NOFOLLOW));
         if (!next && errno == ENOENT && make_missing) {
-          if (::mkdirat(at.get(), name.c_str(), 0777 & ~folder.umask) != 0 && errno != EEXIST) {
+          if (::mkdirat(at.get(), name.c_str(), 0777 & ~umask_in(at, folder.umask)) != 0 &&
+              errno != EEXIST) {
             os::fail();
           }
           next.reset(::openat(at.get(), name.c_str(), kFolderFlags | O_NOFOLLOW));

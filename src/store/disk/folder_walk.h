@@ -17,4 +17,8 @@ struct WalkEnd {
 // older kernels, containers and systemd's sandbox refuse it. Throws std::system_error.
 WalkEnd walk_to(const Folder& folder, bool make_missing);
 
+// What `umask` takes from a new file or folder in `folder`: as for any program, nothing if that has
+// a default ACL. The daemon applies it itself, since each job has its own.
+mode_t umask_in(const os::Fd& folder, mode_t umask);
+
 }  // namespace tfeventd::store

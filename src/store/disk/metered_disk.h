@@ -36,6 +36,7 @@ class MeteredDisk : public Disk {
   void remove(const Folder& folder, const std::string& name) override {
     inner_.remove(folder, name);
   }
+  os::Fd lock_folder(const Folder& folder) override { return inner_.lock_folder(folder); }
 
   DiskQuota quota;
   Latencies writes;

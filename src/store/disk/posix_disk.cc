@@ -2,17 +2,15 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <linux/magic.h>
+#include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
-#include <sys/vfs.h>
 
-#include <algorithm>
-#include <array>
 #include <cstdio>
+#include <thread>
 
 #include "record/event_file_name.h"
 #include "store/disk/folder_walk.h"
+#include "store/disk/mounts.h"
 #include "store/disk/user_folders.h"
 
 namespace tfeventd::store {
@@ -120,26 +118,6 @@ bool may(const os::Fd& folder, int access) {
   return ::faccessat(folder.get(), ".", access, AT_EACCESS) == 0 || errno != EACCES;
 }
 
-// For a path that does not exist yet, the folder above it tells.
-Mount mount_of(const std::filesystem::path& path) {
-  constexpr uint32_t kFuseMagic = 0x65735546;
-  constexpr uint32_t kZfsMagic = 0x2fc12fc1;
-  // These have no block device of their own, as all other local ones do.
-  constexpr std::array<uint32_t, 5> kLocal{BTRFS_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC, RAMFS_MAGIC,
-                                           TMPFS_MAGIC, kZfsMagic};
-  constexpr uint32_t kLustreMagic = 0x0bd00bd0;  // It makes up a device number.
-
-  struct statfs system{};
-  struct stat status{};
-  if (::statfs(path.c_str(), &system) != 0 || ::stat(path.c_str(), &status) != 0) {
-    return path.has_relative_path() ? mount_of(path.parent_path()) : Mount::kLocal;
-  }
-  const auto type = static_cast<uint32_t>(system.f_type);
-  const bool has_device = major(status.st_dev) != 0 && type != kLustreMagic;
-  if (has_device || std::ranges::find(kLocal, type) != kLocal.end()) return Mount::kLocal;
-  return type == kFuseMagic ? Mount::kFuse : Mount::kNetwork;
-}
-
 }  // namespace
 
 Folder PosixDisk::resolve(const Folder& folder) {
@@ -147,7 +125,7 @@ Folder PosixDisk::resolve(const Folder& folder) {
   if (folder.user) resolved.root /= user_folder_name(*folder.user);
   resolved.relative = walk_to(resolved, false).relative;
   resolved.root = std::filesystem::weakly_canonical(resolved.root);
-  resolved.mount = mount_of(resolved.path());
+  look_up_mount(resolved);
   return resolved;
 }
 
@@ -187,7 +165,7 @@ std::unique_ptr<File> PosixDisk::open(const Folder& folder, const std::string& n
   // O_NONBLOCK, so that a pipe in the file's place cannot hold the call.
   os::Fd fd(retrying([&] {
     return ::openat(at.get(), name.c_str(), access | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
-                    0666 & ~own.umask);
+                    mode == Mode::kCreate ? 0666 & ~umask_in(at, own.umask) : 0);
   }));
   if (!fd) {
     const bool no_such_file =
@@ -259,6 +237,20 @@ void PosixDisk::rename(const Folder& folder, const std::string& from, const std:
 void PosixDisk::remove(const Folder& folder, const std::string& name) {
   const os::Fd at = walk_to(folder, false).folder;
   if (at && ::unlinkat(at.get(), name.c_str(), 0) != 0 && errno != ENOENT) os::fail();
+}
+
+// A lock on a folder needs nothing of a FUSE mount. Users lock folders too, as with flock(1) around
+// a job, so it is not waited for long.
+os::Fd PosixDisk::lock_folder(const Folder& folder) {
+  using namespace std::chrono_literals;
+  const os::Fd at = walk_to(folder, false).folder;
+  if (!at) return {};
+  os::Fd own = open_folder(at, ".", O_RDONLY);
+  for (const auto limit = Clock::now() + 10s; ::flock(own.get(), LOCK_EX | LOCK_NB) != 0 &&
+                                              errno == EWOULDBLOCK && Clock::now() < limit;) {
+    std::this_thread::sleep_for(5ms);
+  }
+  return own;
 }
 
 }  // namespace tfeventd::store

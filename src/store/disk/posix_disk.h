@@ -19,6 +19,7 @@ class PosixDisk : public Disk {
   void sync_folder(const Folder& folder) override;
   void rename(const Folder& folder, const std::string& from, const std::string& to) override;
   void remove(const Folder& folder, const std::string& name) override;
+  os::Fd lock_folder(const Folder& folder) override;
 
  private:
   using FolderId = std::pair<dev_t, ino_t>;

@@ -1,6 +1,7 @@
 """Real Slurm, gVisor, s3fs and rclone. scripts/check-clusters runs these, as root and offline."""
 
 import contextlib
+import itertools
 import shlex
 import signal
 import socket
@@ -18,6 +19,7 @@ from harness.events import event_files, read_scalars
 from harness.offline import KEY, SECRET, check_offline
 from harness.stores import StoreServer, download
 from harness.waiting import wait_until
+from tfeventd import SummaryWriter
 
 STEPS, SECONDS = 1200, 120
 
@@ -39,15 +41,17 @@ def test_two_minutes_on_each_mount(tmp_path, start_tensorboard, monkeypatch):
         for kind, bucket in buckets.items():
             path = tmp_path / kind
             cleanup.enter_context(fuse_mount(path, *mount_command(kind, bucket, path)))
-        mountpoint = cleanup.enter_context(bucket_mount(tmp_path, "write-once"))
+        mountpoint = cleanup.enter_context(
+            bucket_mount(tmp_path, "write-once", "fsname=mountpoint-s3")
+        )
         runs = [tmp_path / kind / "run" for kind in (*buckets, "mount")]
         list(pool.map(lambda folder: log_run(folder, STEPS, SECONDS), runs))
 
         check_run(mountpoint.store / "run", STEPS, mountpoint.uploaded_bytes())
         for kind, bucket in buckets.items():
             # With its cache, rclone uploads some seconds after a close.
-            if kind == "rclone-cache":
-                wait_until(lambda b=bucket: any("tfevents" in key for key in b.sizes()))
+            names = {f"run/{file.name}" for file in event_files(tmp_path / kind / "run")}
+            wait_until(lambda b=bucket, names=names: names <= b.sizes().keys(), "the uploads")
             uploaded = sum(
                 int(request.headers.get("Content-Length", 0)) for request in bucket.relay.requests
             )
@@ -58,6 +62,27 @@ def test_two_minutes_on_each_mount(tmp_path, start_tensorboard, monkeypatch):
             board = start_tensorboard(f"{bucket.url}/run", "py")
             assert board.scalars(".", "loss", STEPS) == points(STEPS)
             board.close()  # Before its server.
+
+
+@pytest.mark.parametrize("kind", ["s3fs", "rclone", "rclone-cache"])
+def test_a_sync_stores_on_each_mount_while_the_job_logs_on(tmp_path, kind):
+    path = tmp_path / kind
+    copies = (tmp_path / f"copy-{number}" for number in itertools.count())
+    with contextlib.ExitStack() as cleanup:
+        bucket = cleanup.enter_context(contextlib.closing(StoreServer("minio", tmp_path))).bucket()
+        cleanup.enter_context(fuse_mount(path, *mount_command(kind, bucket, path)))
+        writer = cleanup.enter_context(SummaryWriter(path / "run"))
+
+        def is_stored(count):
+            writer.add_scalar("later", 0, 0)
+            return read_scalars(download(bucket, next(copies)) / "run").get("a") == points(count)
+
+        for step in range(3):
+            writer.add_scalar("a", step, step)
+            writer.sync()
+            # rclone's cache uploads 5 s later.
+            patience = 20 if kind == "rclone-cache" else 0
+            wait_until(lambda count=step + 1: is_stored(count), "the upload", patience)
 
 
 @pytest.mark.parametrize("kind", ["s3fs", "rclone", "rclone-cache"])

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 import pytest
-from jobs import command, points, run_job
+from jobs import command, points, run_job, started_job
 from long_run import check_run, log_run
 
 from harness.build import run
@@ -15,9 +15,15 @@ from tfeventd import SummaryWriter
 
 pytestmark = pytest.mark.root
 
-each_kind = pytest.mark.parametrize(
-    "traits", [[], ["new-inodes"], ["write-once"]], ids=["s3fs", "new inodes", "Mountpoint"]
-)
+KINDS = {
+    "s3fs": ["subtype=s3fs"],
+    "Mountpoint": ["write-once", "fsname=mountpoint-s3"],
+    "gcsfuse 3": ["at-close", "subtype=gcsfuse"],
+    "rclone": ["at-close", "write-once", "overwrite", "subtype=rclone"],
+    "unknown, with new inodes": ["new-inodes"],
+    "unknown, write-once": ["at-close", "write-once"],
+}
+RCLONE_WITH_CACHE = ["at-close", "write-back", "subtype=rclone"]
 
 
 @pytest.fixture
@@ -36,15 +42,15 @@ def eager_daemon(start_daemon, monkeypatch):
     return daemon
 
 
-@each_kind
-def test_a_run_arrives_whole_in_few_files_and_uploads(mount, eager_daemon, traits):
-    bucket = mount(*traits)
+@pytest.mark.parametrize("kind", ["s3fs", "Mountpoint", "unknown, with new inodes"])
+def test_a_run_arrives_whole_in_few_files_and_uploads(mount, eager_daemon, kind):
+    bucket = mount(*KINDS[kind])
     log_run(bucket.path / "run", 1000, 1.2)
     check_run(bucket.store / "run", 1000, bucket.uploaded_bytes())
     assert "warning" not in eager_daemon.log
 
 
-@each_kind
+@pytest.mark.parametrize("traits", KINDS.values(), ids=KINDS)
 def test_logging_goes_on_after_a_sync_and_after_a_close(mount, eager_daemon, traits):
     bucket = mount(*traits)
     writer = SummaryWriter(bucket.path / "run")
@@ -54,6 +60,25 @@ def test_logging_goes_on_after_a_sync_and_after_a_close(mount, eager_daemon, tra
         assert read_scalars(bucket.store / "run") == {"a": points(step + 1)}
     assert len(event_files(bucket.path / "run")) == (4 if "write-once" in traits else 1)
     assert "warning" not in eager_daemon.log
+
+
+@pytest.mark.parametrize("traits", [KINDS["gcsfuse 3"], KINDS["rclone"], RCLONE_WITH_CACHE])
+@pytest.mark.parametrize("syncs", [False, True], ids=["by itself", "at a sync"])
+def test_a_mount_that_ignores_syncs_gets_the_events_of_a_job_that_logs_on(
+    mount, request, traits, syncs
+):
+    request.getfixturevalue("daemon" if syncs else "eager_daemon")
+    bucket = mount(*traits)
+    with SummaryWriter(bucket.path / "run") as writer:
+        writer.add_scalar("a", 0, 0)
+        if syncs:
+            writer.sync()
+
+        def has_arrived():
+            writer.add_scalar("later", 0, 0)
+            return read_scalars(bucket.store / "run").get("a") == points(1)
+
+        wait_until(has_arrived, "the upload", timeout=20)
 
 
 EMBEDDINGS = """
@@ -74,6 +99,32 @@ def test_embeddings_add_up(mount, daemon, traits):
     assert not list(bucket.store.rglob(".*"))
 
 
+def test_daemons_that_replace_embeddings_side_by_side_lose_no_entry(mount):
+    script = """
+        with SummaryWriter(sys.argv[1]) as w:
+            print(flush=True)
+            input()
+            for step in range(10):
+                for labels in (None, ["label"]):
+                    w.add_embedding([[1, 2]], labels, global_step=step, tag=sys.argv[2])
+    """
+    bucket = mount()
+    with contextlib.ExitStack() as cleanup:
+        jobs = [
+            cleanup.enter_context(
+                started_job(script, bucket.path, name, env={**os.environ, "SLURM_JOB_ID": name})
+            )
+            for name in "123"
+        ]
+        for job in jobs:
+            job.stdout.readline()
+        for job in jobs:
+            print(file=job.stdin, flush=True)
+        assert [job.wait(60) for job in jobs] == [0, 0, 0]
+    config = (bucket.store / "projector_config.pbtxt").read_text()
+    assert (config.count("tensor_name"), config.count("metadata_path")) == (30, 30)
+
+
 def test_a_second_embedding_that_the_mount_forbids_is_reported_and_costs_no_event(mount, daemon):
     bucket = mount("write-once")
     said = run_job(EMBEDDINGS, bucket.path, check=False).stderr
@@ -83,7 +134,7 @@ def test_a_second_embedding_that_the_mount_forbids_is_reported_and_costs_no_even
 
 @pytest.mark.parametrize("synced", [False, True])
 def test_a_quota_that_shows_only_at_close_reaches_the_job(mount, daemon, synced):
-    bucket = mount()
+    bucket = mount(*KINDS["s3fs"])
     writer = SummaryWriter(bucket.path / "run")
     (bucket.store / "quota").touch()
     for step in range(20):
@@ -105,9 +156,9 @@ def open_files(daemon, folder):
     return [link for link in links if link[1].startswith(f"{folder}/events")]
 
 
-@pytest.mark.parametrize("on_fuse", [False, True], ids=["local", "FUSE"])
-def test_a_file_is_open_from_the_first_writer_to_the_last_close(mount, daemon, tmp_path, on_fuse):
-    folder = mount().path if on_fuse else tmp_path / "run"
+@pytest.mark.parametrize("on_s3fs", [False, True], ids=["local", "s3fs"])
+def test_a_file_is_open_from_the_first_writer_to_the_last_close(mount, daemon, tmp_path, on_s3fs):
+    folder = mount(*KINDS["s3fs"]).path if on_s3fs else tmp_path / "run"
     first, last = SummaryWriter(folder), SummaryWriter(folder)
     (opened,) = open_files(daemon, folder)
     for writer in (first, last):
