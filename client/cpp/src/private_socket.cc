@@ -124,7 +124,7 @@ fs::path socket_folder() {
   }
   // The last first, since its path is short enough for any number.
   for (const fs::path& folder : taken) {
-    if (const std::string next = os::claim_numbered_folder(folder); !next.empty()) return next;
+    if (std::string next = os::claim_numbered_folder(folder); !next.empty()) return next;
   }
   return "/tmp" / fs::path(name);
 }

@@ -153,7 +153,7 @@ def test_a_running_job_moves_on_if_its_folder_is_cleaned_away_and_taken(machine,
 
 CGROUPS = {
     "26.05": "0::/system.slice/slurmstepd.scope/s5K1KKYAYG5D00/step_{step}/user/task_{task}",
-    "26.05 with several slurmd": "0::/system.slice/n1_slurmstepd.scope/s5K1/step_{step}/user/{task}",
+    "26.05, several slurmd": "0::/system.slice/n1_slurmstepd.scope/s5K1/step_{step}/user/{task}",
     "25.05": "0::/system.slice/slurmstepd.scope/job_7/step_{step}/user/task_{task}",
     "version 1": "4:memory:/slurm/uid_0/job_7/step_{step}/task_{task}\n3:pids:/",
 }
