@@ -9,6 +9,7 @@ tfeventd_library(store
   disk/metered_disk.cc
   in_place_files.cc
   late_jobs.cc
+  disk/mounts.cc
   neighbours.cc
   disk/posix_disk.cc
   records.cc

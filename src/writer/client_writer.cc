@@ -100,6 +100,7 @@ void ClientWriter::work() {
     lock.unlock();
     try {
       outcome.is_for_another = client_.may_be_anothers && !sees_same_folders(client_);
+      if (!outcome.is_for_another) take_over_ring(client_);
       outcome.is_finished = outcome.is_for_another || write_published();
     } catch (const queue::RingViolation& violation) {
       const Refused refused = Refused(violation.what()).as_fatal();
@@ -109,6 +110,7 @@ void ClientWriter::work() {
     } catch (const Abandoned&) {
       return;
     }
+    ring_.note_worker({});
     frames_.restart({});
     outcome.waits_for_replies = std::exchange(stopped_for_replies_, false);
     lock.lock();

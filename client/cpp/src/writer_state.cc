@@ -1,5 +1,6 @@
 #include "writer_state.h"
 
+#include "fatal_signals.h"
 #include "links.h"
 #include "places.h"
 #include "private_socket.h"
@@ -84,6 +85,7 @@ std::unique_ptr<Writer::State::Binding> Writer::State::bind(const client::Endpoi
   auto fresh = std::make_unique<Binding>();
   fresh->channel = std::make_shared<client::Channel>(label_, behaviour_);
   fresh->link = client::acquire_link(endpoint, mount_, behaviour_.timeout, known);
+  if (endpoint.socket != protocol::kSystemSocket) client::catch_fatal_signals();
   try {
     protocol::OpenRequest open = open_;
     open.opened_at =

@@ -155,11 +155,20 @@ def take_warnings() -> list[str]: ...
 def warn_later(message: str, /) -> None:
     """From any thread. The job's next call gives the warning."""
 
-def whole_records(file: int, start: int, size: int, enough: int, /) -> tuple[int, int | None]:
+def whole_records(file: int, start: int, size: int, enough: int, /) -> tuple[int, int | None, int]:
     """Where the last record before `size` ends, or the first that reaches `enough`.
 
-    Also where bytes that are no record begin, if any lie before that.
+    Also where bytes that are no record begin, if any lie before that, and how many records do.
     """
+
+def free_stretch(path: bytes, start: int, end: int, /) -> None:
+    """Gives its disk space back, if the file system can. It then reads as zeros."""
+
+def has_only_marks(records: bytes, /) -> bool:
+    """Whether all are version records or those of a session's start or stop."""
+
+def private_socket() -> bytes:
+    """Of the daemon that this process would start, or share with others."""
 
 def continued_file(record: bytes, /) -> bytes | None:
     """The name of the file that a version record goes on with, if it is one that does."""
@@ -167,12 +176,23 @@ def continued_file(record: bytes, /) -> bytes | None:
 def continuation(first_record: bytes, name: bytes, /) -> bytes:
     """A version record that goes on with the file `name`, and keeps the other marks."""
 
+class AwaitedUpload:
+    """While it lives, last words send `request` to an uploader, and wait until that hangs up."""
+
+    def __init__(self, socket: bytes, request: bytes, /) -> None: ...
+
+def daemon_would_die_with_job() -> bool: ...
+def catch_fatal_signals_again() -> bool:
+    """Those that are back at their default. Returns whether this process has last words."""
+
+def say_last_words() -> None: ...
 def print_warnings_from_now_on() -> None: ...
 def is_event_file_name(name: bytes, /) -> bool: ...
 def sub_runs_below(top: bytes, /) -> list[tuple[bytes, bool]]: ...
 
 Patterns: TypeAlias = list[bytes] | None
 
+def chosen_names(names: list[bytes], patterns: Patterns, /) -> list[bool]: ...
 def read_scalars(
     path: bytes,
     runs: Patterns,

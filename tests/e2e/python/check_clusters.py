@@ -1,23 +1,29 @@
 """Real Slurm, gVisor, s3fs and rclone. scripts/check-clusters runs these, as root and offline."""
 
 import contextlib
+import itertools
+import os
 import shlex
 import signal
 import socket
+import struct
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from containers import CONTAINER, IN_SHELL, SLOW, SPOILT
 from jobs import check_flood, command, count_in, points, run_job
 from long_run import check_run, log_run
 
 from harness.bucket_mount import bucket_mount, fuse_mount
-from harness.build import run
+from harness.build import program, run
 from harness.events import event_files, read_scalars
 from harness.offline import KEY, SECRET, check_offline
 from harness.stores import StoreServer, download
 from harness.waiting import wait_until
+from tfeventd import SummaryWriter
 
 STEPS, SECONDS = 1200, 120
 
@@ -39,15 +45,17 @@ def test_two_minutes_on_each_mount(tmp_path, start_tensorboard, monkeypatch):
         for kind, bucket in buckets.items():
             path = tmp_path / kind
             cleanup.enter_context(fuse_mount(path, *mount_command(kind, bucket, path)))
-        mountpoint = cleanup.enter_context(bucket_mount(tmp_path, "write-once"))
+        mountpoint = cleanup.enter_context(
+            bucket_mount(tmp_path, "write-once", "fsname=mountpoint-s3")
+        )
         runs = [tmp_path / kind / "run" for kind in (*buckets, "mount")]
         list(pool.map(lambda folder: log_run(folder, STEPS, SECONDS), runs))
 
         check_run(mountpoint.store / "run", STEPS, mountpoint.uploaded_bytes())
         for kind, bucket in buckets.items():
             # With its cache, rclone uploads some seconds after a close.
-            if kind == "rclone-cache":
-                wait_until(lambda b=bucket: any("tfevents" in key for key in b.sizes()))
+            names = {f"run/{file.name}" for file in event_files(tmp_path / kind / "run")}
+            wait_until(lambda b=bucket, names=names: names <= b.sizes().keys(), "the uploads")
             uploaded = sum(
                 int(request.headers.get("Content-Length", 0)) for request in bucket.relay.requests
             )
@@ -58,6 +66,27 @@ def test_two_minutes_on_each_mount(tmp_path, start_tensorboard, monkeypatch):
             board = start_tensorboard(f"{bucket.url}/run", "py")
             assert board.scalars(".", "loss", STEPS) == points(STEPS)
             board.close()  # Before its server.
+
+
+@pytest.mark.parametrize("kind", ["s3fs", "rclone", "rclone-cache"])
+def test_a_sync_stores_on_each_mount_while_the_job_logs_on(tmp_path, kind):
+    path = tmp_path / kind
+    copies = (tmp_path / f"copy-{number}" for number in itertools.count())
+    with contextlib.ExitStack() as cleanup:
+        bucket = cleanup.enter_context(contextlib.closing(StoreServer("minio", tmp_path))).bucket()
+        cleanup.enter_context(fuse_mount(path, *mount_command(kind, bucket, path)))
+        writer = cleanup.enter_context(SummaryWriter(path / "run"))
+
+        def is_stored(count):
+            writer.add_scalar("later", 0, 0)
+            return read_scalars(download(bucket, next(copies)) / "run").get("a") == points(count)
+
+        for step in range(3):
+            writer.add_scalar("a", step, step)
+            writer.sync()
+            # rclone's cache uploads 5 s later.
+            patience = 20 if kind == "rclone-cache" else 0
+            wait_until(lambda count=step + 1: is_stored(count), "the upload", patience)
 
 
 @pytest.mark.parametrize("kind", ["s3fs", "rclone", "rclone-cache"])
@@ -139,10 +168,11 @@ def slurm(tmp_path, monkeypatch, request):
         yield
 
 
+@pytest.mark.parametrize("launcher", [["tfeventd-run"], []], ids=["launcher", "last words"])
 @pytest.mark.parametrize("slurm", ["cgroup", "linuxproc"], indirect=True)
-def test_slurm_loses_nothing_to_scancel_or_a_time_limit(slurm, private_daemons):
+def test_slurm_loses_nothing_to_scancel_or_a_time_limit(slurm, private_daemons, launcher):
     def submit(name, *options):
-        step = shlex.join(["srun", "tfeventd-run", *command(FLOOD, name, "slowly")])
+        step = shlex.join(["srun", *launcher, *command(FLOOD, name, "slowly")])
         job = run("sbatch", "--parsable", "--ntasks=8", *options, "--wrap", step).stdout.strip()
         wait_until(lambda: all(count_in(Path(name, str(r))) > 100 for r in range(8)), "its tasks")
         assert len(private_daemons.pids()) == 1
@@ -191,3 +221,46 @@ def test_gvisor_has_one_daemon_for_many_processes_and_loses_nothing(tmp_path):
     assert (result.stdout, result.returncode) == ("1\n", 128 + signal.SIGKILL), result.stderr
     assert len(read_scalars(Path("run"))) == 17
     assert len(event_files(Path("run"))) == 1
+
+
+@pytest.mark.parametrize("death", ["segv", "abort", "term"])
+def test_a_death_under_gvisor_is_as_without_us_and_loses_nothing(tmp_path, death):
+    sandbox = ("runsc", f"--root={tmp_path}/state", "--network=none", "--ignore-cgroups", "do")
+    job = (*sandbox, "--force-overlay=false", f"--cwd={tmp_path}", program("crashing_job"))
+    ours, plain = (
+        run(*job, each, "-", "-", death, env=SLOW, check=False) for each in ("slow", "-")
+    )
+    assert (ours.returncode, ours.stderr) == (plain.returncode, plain.stderr)
+    assert read_scalars(Path("slow")) == {"a": points(100)}
+
+
+@pytest.mark.parametrize("place", [[], IN_SHELL], ids=["first", "second"])
+@pytest.mark.parametrize("death", ["segv", "bus", "abort"])
+def test_a_core_dump_is_as_without_us(place, death):
+    def dump_of(folder):
+        """The signal with its code, and the instruction and stack that the thread was at."""
+        job = ("setarch", "-R", program("crashing_job"), folder, "-", "-", death)
+        run("prlimit", "--core=unlimited", *CONTAINER, *place, *job, check=False)
+        (core,) = Path().glob("core*")  # The kernel's core_pattern must be the usual one.
+        data = core.read_bytes()
+        core.unlink()
+        cause = struct.unpack_from("iii", data, data.index(b"IGISCORE") + 12)
+        # In the first note, NT_PRSTATUS, on x86-64.
+        registers = struct.unpack_from("27Q", data, data.index(b"\1\0\0\0CORE") + 12 + 112)
+        return cause, registers[16], registers[19]
+
+    assert dump_of("r") == dump_of("-")
+
+
+@pytest.mark.parametrize("trouble", ["stalled", "full"])
+def test_a_sick_disk_delays_a_crash_by_five_seconds_at_most(tmp_path, trouble):
+    """The job's first handler speaks at the fault, and ours is met twice after that."""
+    Path(trouble).touch()
+    job = [*CONTAINER, program("crashing_job"), "run", "returns", "returns", "segv"]
+    env = {**os.environ, **SPOILT, "BAD_DISK": tmp_path}
+    with subprocess.Popen(job, env=env, stderr=subprocess.PIPE) as crashing:
+        crashing.stderr.readline()
+        began = time.monotonic()
+        assert crashing.wait(60) == -signal.SIGSEGV
+    print(f"{trouble}: {(delay := time.monotonic() - began):.2f} s")
+    assert 4 < delay < 5

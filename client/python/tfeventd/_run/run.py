@@ -12,10 +12,10 @@ from .. import _native
 from .._native import Summary, Writer
 from .._values.numbers import as_step, as_wall_time
 from .._values.protobuf import Split
-from . import ending
+from . import ending, last_words
 from .errors import ClosedError, TooLargeError, warn
 from .frameworks import who_flushes
-from .location import Location, is_event_file_name, sub_runs_below
+from .location import Location, is_event_file_name, sub_runs_below, without_secrets
 from .settings import Settings, switch
 from .turns import turn
 
@@ -59,6 +59,7 @@ class Run:
         self.sub_run_folders: defaultdict[str, dict[str, str]] = defaultdict(dict)
         self.native: Writer | None = self._open(purge_step, new_file)
         ending.watch(self)
+        last_words.extend()
 
     @property
     def folder(self) -> str | None:
@@ -243,7 +244,11 @@ def open_run(
         return Run(location, settings, purge_step, new_file, parent)
     from .._stores.run import SpooledRun
 
-    return SpooledRun(location, settings, purge_step, new_file, parent)
+    try:
+        return SpooledRun(location, settings, purge_step, new_file, parent)
+    except ValueError as error:
+        shown = without_secrets(location.shown)
+        raise ValueError(f"{shown!r} is a URL that tfeventd cannot take: {error}") from None
 
 
 def raise_warnings() -> None:
