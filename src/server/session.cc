@@ -337,7 +337,6 @@ void Session::describe(pb::Status::Client& client) {
   if (!writer_) return;
   client.set_lag_seconds(writer_->state().lag.count());
   client.set_open_runs(writer_->open_runs());
-  if (inbox_.ended()) client.set_unwritten_events(unwritten_events());
   try {
     const uint64_t done = client_.ring->note().position;
     client.set_backlog_bytes(client_.ring->published(done) - done);

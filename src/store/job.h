@@ -33,6 +33,7 @@ class Job {
       : has_events(file.has_value()),
         is_inherited(file.has_value()),
         may_rejoin(is_inherited && is_alive),
+        file_may_be_unstored(!place.file.empty()),
         opened_at(opened),
         file_(std::move(file)),
         place_(std::move(place)) {}
@@ -88,6 +89,7 @@ class Job {
   std::atomic<bool> was_held_up{false};  // Any thread may set it. It orders nothing.
   const bool is_inherited;
   bool may_rejoin;  // Its writers live, and no file says that they have come back.
+  bool file_may_be_unstored;  // A close or sync has failed, or an earlier daemon's may have.
   bool is_deleted = false;
   const std::chrono::system_clock::time_point opened_at;
 

@@ -16,7 +16,9 @@ bool Run::is_deleted(Job& job) {
   const JobPlace place = job.place();
   if (!place.file.empty() && context_.disk.status(spec_.folder, place.file)) return false;
   if (os::place_of(spec_.folder.path()).mount_depth < place.mount_depth) os::fail(ENODEV);
-  job.is_deleted = !place.file.empty();
+  // In a bucket a file exists only once it is uploaded.
+  const bool is_in_doubt = spec_.folder.mount == Mount::kFuse && job.file_may_be_unstored;
+  job.is_deleted = !place.file.empty() && !is_in_doubt;
   return job.is_deleted;
 }
 

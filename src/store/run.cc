@@ -127,11 +127,13 @@ void Run::append(const std::shared_ptr<Job>& job, Slice& records, const TakeNote
 // late job keeps to files of its own.
 void Run::turn_to(const std::shared_ptr<Job>& job) {
   if (job == writing_) return;
-  const bool is_apart = is_file_late_ || job->is_late();
-  if (is_apart && file_ && file_->name() != job->place().file) close_file_or_throw(true);
+  // What is written again goes into one file, as it was in one before.
+  const bool is_late = job->is_late() && (to_repeat_.empty() || job == to_repeat_.front().job);
+  const bool is_apart = is_late || (is_file_late_ && to_repeat_.empty());
+  if (is_late && file_ && file_->name() != job->place().file) close_file_or_throw(true);
+  if (is_file_late_ || !job->has_events) may_not_be_latest_ = !is_late;
   if (job != job_ && !job->has_events) {
     job->forget_beginning();
-    may_not_be_latest_ = !is_apart;
     job_ = job;
   } else if (job != job_ && (is_apart || !job_ || !job_->has_events)) {
     // Only a file's first record can go back to an earlier job.
@@ -330,6 +332,8 @@ void Run::lose_unsynced(std::error_code cause) {
   Unsynced::Loss loss = unsynced_.take_all();
   to_repeat_.insert(to_repeat_.end(), loss.kept.begin(), loss.kept.end());
   for (const auto& job : loss.begun) job->forget_beginning();
+  for (const Slice& records : to_repeat_) records.job->file_may_be_unstored = true;
+  if (writing_) writing_->file_may_be_unstored = true;
   if (loss.kept_events + loss.other_events == 0) return publish_state();
   std::string what = fmt::format(
       "the file system reported a failure late ({}). The last {} events go into a new file again, "
@@ -349,8 +353,6 @@ void Run::write_again() {
   try {
     Slice arrived;
     for (const Slice& records : to_repeat_) {
-      // A late job may leave the file, and this is the last chance to sync it.
-      if (records.job != writing_ && file_ && file_->descriptor()) file_->descriptor()->sync();
       turn_to(records.job);
       if (!job_->file()) begun.push_back(job_);
       if (&records == &to_repeat_.front() || !file_) prepare_file(records);

@@ -42,8 +42,8 @@ def test_a_dead_jobs_backlog_continues_it_and_its_successor_begins(
     if successor_opens == "after":
         successor.do("run r")
     successor.do("log 1", "close")
-    begun_early = " | job" if successor_opens == "before" else ""
-    assert story(manager.logdir / "r") == f"job 0{begun_early} | 0> 1 2 died job 0"
+    begun_early = " | job |" if successor_opens == "before" else ""
+    assert story(manager.logdir / "r") == f"job 0 | 0> 1 2 died{begun_early} job 0"
 
 
 def test_a_client_without_a_ring_says_that_it_continues(daemon):
