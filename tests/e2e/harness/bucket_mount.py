@@ -10,7 +10,7 @@ only at a sync or a close, all of it each time. There is no rename and there are
   at-close     gcsfuse 3's and rclone's rule: a sync succeeds, and stores nothing.
   write-back   With that, the rule of rclone's cache: the upload comes a moment after the last
                close, unless the file has been opened for writing again.
-  threads      It answers several calls at once.
+  parallel     It answers several calls at once, and has no page cache that would order them.
   NAME=VALUE   An option of the mount, such as subtype=s3fs.
 
 While STORE holds a file called "quota", a close after a write fails, and stores nothing. While it
@@ -57,6 +57,9 @@ class _Bucket(mfusepy.Operations):  # type: ignore[misc]
         self._write_once = "write-once" in traits
         self._writing: dict[int, _Writing] = {}
         self._numbers = itertools.count(1)
+
+    def init_with_config(self, connection: object, config: Any) -> None:
+        config.direct_io = "parallel" in self._traits
 
     def _object(self, path: str) -> Path:
         return self._store / path.lstrip("/")
@@ -208,5 +211,5 @@ if __name__ == "__main__":
     bucket = _Bucket(Path(sys.argv[2]), sys.argv[3:])
     uncached = {"attr_timeout": 0, "entry_timeout": 0, "use_ino": True, "hard_remove": True}
     options = dict(trait.split("=") for trait in sys.argv[3:] if "=" in trait)
-    serial = "threads" not in sys.argv[3:]
+    serial = "parallel" not in sys.argv[3:]
     mfusepy.FUSE(bucket, sys.argv[1], foreground=True, nothreads=serial, **uncached, **options)

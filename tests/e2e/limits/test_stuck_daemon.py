@@ -26,7 +26,7 @@ def private():
 def disk(tmp_path):
     from harness.bucket_mount import bucket_mount  # It needs libfuse, which only apt gets.
 
-    with bucket_mount(tmp_path, "threads") as mounted:
+    with bucket_mount(tmp_path, "parallel") as mounted:
         yield mounted
 
 
