@@ -275,7 +275,8 @@ std::vector<int> minutes_of_syncs(Upload upload, uint64_t bytes) {
   std::vector<int> minutes;
   for (int minute = 0; minute < 24 * 60; ++minute) {
     const auto now = began + std::chrono::seconds(60 * minute + 5);
-    if (!spacing.is_due(upload, bytes += 1000, now)) continue;
+    bytes += 1000;
+    if (!spacing.is_due(upload, bytes, now)) continue;
     if (upload != Upload::kAtSync && SyncSpacing::ends_file(upload, bytes)) bytes = 0;
     spacing.synced(bytes, now);
     minutes.push_back(minute);

@@ -89,6 +89,27 @@ def test_a_sync_stores_on_each_mount_while_the_job_logs_on(tmp_path, kind):
             wait_until(lambda count=step + 1: is_stored(count), "the upload", patience)
 
 
+def test_rclone_gets_the_events_of_a_job_that_logs_on_within_minutes(tmp_path):
+    copies = (tmp_path / f"copy-{number}" for number in itertools.count())
+    with contextlib.ExitStack() as cleanup:
+        server = cleanup.enter_context(contextlib.closing(StoreServer("minio", tmp_path)))
+        buckets = {kind: server.bucket() for kind in ("rclone", "rclone-cache")}
+        writers = []
+        for kind, bucket in buckets.items():
+            path = tmp_path / kind
+            cleanup.enter_context(fuse_mount(path, *mount_command(kind, bucket, path)))
+            writers.append(cleanup.enter_context(SummaryWriter(path / "run")))
+
+        def have_arrived(tag):
+            for writer in writers:
+                writer.add_scalar(tag, 0, 0)
+            stored = (download(bucket, next(copies)) / "run" for bucket in buckets.values())
+            return all(tag in read_scalars(folder) for folder in stored)
+
+        wait_until(lambda: have_arrived("first"), "the first upload", 30)
+        wait_until(lambda: have_arrived("later"), "the next upload", 150)
+
+
 @pytest.mark.parametrize("kind", ["s3fs", "rclone", "rclone-cache"])
 def test_a_rerun_replaces_an_embedding_on_each_mount(tmp_path, kind):
     script = """
