@@ -48,7 +48,7 @@ conda_install() {
 
 # wheel_python VERSION: installs one of these from conda-forge, and prints its program.
 # shellcheck disable=SC2034
-wheel_pythons=(3.10 3.11 3.12 3.13 3.14 3.14t)
+wheel_pythons=(3.10 3.11 3.12 3.13 3.14 3.14t 3.15)
 wheel_python() {
   local package=python=$1
   [[ $1 != *t ]] || package=python-freethreading=${1%t}

@@ -1,19 +1,23 @@
 """Unedited frameworks under tfeventd-run, beside their own writers and beside none."""
 
 import functools
+import os
 import sys
 
 from harness.build import BUILD, ROOT, run
-from rows.python import Contender
+from rows.python import INTERPRETER, Contender
 from trial import Row, Sample, Trial
 
 ENVIRONMENT = ("env", f"PYTHONPATH={BUILD / 'python'}", "HF_HUB_OFFLINE=1")
-LAUNCHER = (sys.executable, "-c", "from tfeventd._launch.commands import run; run()")
+LAUNCHER = (INTERPRETER, "-c", "from tfeventd._launch.commands import run; run()")
 
 
 @functools.cache
 def python_with(extra: str) -> str:
-    return run(ROOT / "scripts/extra-python", extra).stdout.strip() if extra else sys.executable
+    """The environments of scripts/check-versions have their packages themselves."""
+    if extra and os.path.dirname(INTERPRETER) == os.path.dirname(sys.executable):
+        return run(ROOT / "scripts/extra-python", extra).stdout.strip()
+    return str(INTERPRETER)
 
 
 def contenders(extra: str, peer: str, script: str, ours: int, theirs: int) -> dict[str, Contender]:

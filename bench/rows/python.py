@@ -1,6 +1,6 @@
 """The Python writer beside PyTorch's and tensorboardX's."""
 
-import sys
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -16,7 +16,11 @@ from trial import Row, Sample, Trial
 Contender = Callable[[Trial], Sample]
 Input = Callable[[], NDArray[Any]]
 
-PYTHON = ("env", f"PYTHONPATH={BUILD / 'python'}", sys.executable)
+# The one that the package was built for, which need not be the one that measures.
+INTERPRETER = re.findall(
+    "^_?Python_EXECUTABLE:.*?=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M
+)[0]
+PYTHON = ("env", f"PYTHONPATH={BUILD / 'python'}", INTERPRETER)
 LIBRARIES = {"PyTorch": "torch.utils.tensorboard", "tensorboardX": "tensorboardX"}
 
 
@@ -62,7 +66,7 @@ def milliseconds(statements: str, *environment: str) -> float:
     """In a new interpreter."""
     clock = "time.perf_counter()"
     script = f"import sys, time; start = {clock}; {statements}; print({clock} - start)"
-    return 1000 * float(run(*PYTHON[:2], *environment, sys.executable, "-c", script).stdout)
+    return 1000 * float(run(*PYTHON[:2], *environment, INTERPRETER, "-c", script).stdout)
 
 
 def first_writer(trial: Trial) -> Sample:

@@ -7,9 +7,9 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(tfeventd_python FREE_THREADED NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN tfeventd
-                    native/gil.cc native/last_words.cc
-                    native/module.cc native/palette.cc native/reading.cc
-                    native/short_cut.cc native/summary.cc native/upload.cc native/writer.cc)
+                    native/gil.cc native/last_words.cc native/messages.cc native/module.cc
+                    native/palette.cc native/reading.cc native/short_cut.cc native/summary.cc
+                    native/upload.cc native/writer.cc)
 tfeventd_hot_sources(native/short_cut.cc)
 foreach(runtime nanobind-static nanobind-static-ft)
   if(TARGET ${runtime})

@@ -8,7 +8,7 @@
 
 namespace tfeventd::python {
 
-// Holds on to the memory of an array that _arrays.as_array() made, or to nothing for None. It is
+// Holds on to the memory of an array that _values/arrays.py made, or to nothing for None. It is
 // made and destroyed with the GIL; its view may be used without.
 class Array {
  public:

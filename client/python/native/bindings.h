@@ -18,6 +18,7 @@ namespace tfeventd::python {
 namespace nb = nanobind;
 
 void bind_last_words(nb::module_& module);
+void bind_messages(nb::module_& module);
 void bind_palette(nb::module_& module);
 void bind_reading(nb::module_& module);
 void bind_short_cut(nb::module_& module);

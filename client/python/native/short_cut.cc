@@ -1,6 +1,6 @@
-// The check that nobody has touched a call's route, and behind it the calls that every
-// step makes. The rule itself is in _writers/route.py. On free-threaded Python, threads run here
-// at once: what is remembered is only a hint or one word, and nothing is borrowed from a dict.
+// The check that nobody has touched a call's route, and behind it the calls that a job makes at
+// every step. The rule itself is in _writers/route.py. On free-threaded Python, threads run here at
+// once: what is remembered is only a hint or one word, and nothing is borrowed from a shared dict.
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -63,11 +63,6 @@ class Key {
     PyObject* found = nullptr;
     PyDict_GetItemRef(dict.ptr(), name_.ptr(), &found);
     return nb::steal(found);
-#elif PY_VERSION_HEX < 0x030C0000
-    // Up to Python 3.11, each state of each dict has a version of its own.
-    const uint64_t version = reinterpret_cast<PyDictObject*>(dict.ptr())->ma_version_tag;
-    if (std::exchange(version_, version) != version) found_ = borrow_from(dict);
-    return nb::borrow(found_);
 #else
     return nb::borrow(borrow_from(dict));
 #endif
@@ -96,26 +91,24 @@ class Key {
   nb::object name_;
   Py_ssize_t place_ = 0;
   unsigned misses_ = 0;
-  [[maybe_unused]] uint64_t version_ = 0;
-  [[maybe_unused]] PyObject* found_ = nullptr;
 };
 
 // One object on a route: the methods that a call would use, and the attribute that leads on.
 class Hop {
  public:
-  Hop(const std::vector<std::string>& steps, const std::string& next, nb::object is_plain)
+  Hop(const std::vector<std::string>& skipped, const std::string& next, nb::object is_plain)
       : next_(next), is_plain_(std::move(is_plain)) {
-    for (const std::string& step : steps) steps_.push_back(interned(step));
+    for (const std::string& name : skipped) skipped_.push_back(interned(name));
   }
 
-  // The next object, or null if this one or its class has changed a step.
+  // The next object, or null if this one or its class has changed a method.
   nb::object pass(nb::handle object) {
     if (!is_plain(Py_TYPE(object.ptr()))) return {};
     const nb::object members = members_of(object);
     // With one member, that is the way on or there is none.
     if (PyDict_GET_SIZE(members.ptr()) > 1) {
-      for (const nb::object& step : steps_) {
-        if (PyDict_GetItemWithError(members.ptr(), step.ptr()) != nullptr) return {};
+      for (const nb::object& name : skipped_) {
+        if (PyDict_GetItemWithError(members.ptr(), name.ptr()) != nullptr) return {};
       }
     }
     return next_.in(members);
@@ -123,7 +116,8 @@ class Hop {
 
  private:
   // CPython gives a class a new version, never used before, whenever it or one of its bases is
-  // changed. So a verdict on one version holds for good. A version of 0 means none.
+  // changed. So a verdict on one version holds for good. A version of 0 means none. This is
+  // the one use of a field that CPython keeps for itself; without a version, each call asks again.
   bool is_plain(PyTypeObject* type) {
     const unsigned version = std::atomic_ref(type->tp_version_tag).load(std::memory_order_relaxed);
     const std::atomic_ref verdict(verdicts_.at(version % verdicts_.size()));
@@ -139,16 +133,25 @@ class Hop {
     unsigned plain;
   };
 
-  std::vector<nb::object> steps_;
+  std::vector<nb::object> skipped_;
   Key next_;
   nb::object is_plain_;
   std::array<Verdict, 32> verdicts_{};
 };
 
+// A method's arguments in the order of its parameters, with None for those that were not given.
+using Arguments = std::array<PyObject*, 6>;
+
 class ShortCut {
  public:
-  ShortCut(std::vector<Hop> hops, nb::object reader_for)
-      : hops_(std::move(hops)), reader_for_(std::move(reader_for)) {}
+  // `parameters` are those of the method that takes the short cut, as far as it knows them. `clean`
+  // gives the tag that is stored, unless it is None.
+  ShortCut(std::vector<Hop> hops, nb::object reader_for, const std::vector<std::string>& parameters,
+           nb::object clean)
+      : hops_(std::move(hops)), reader_for_(std::move(reader_for)), clean_(std::move(clean)) {
+    for (const std::string& name : parameters) parameters_.push_back(interned(name));
+    if (parameters_.size() > Arguments().size()) throw std::length_error("too many parameters");
+  }
 
   // From now on the short cut is closed unless `names[name] is function`.
   void watch(nb::dict names, const std::string& name, nb::object function) {
@@ -169,33 +172,49 @@ class ShortCut {
     return at;
   }
 
-  // On anything unusual, and whenever they might have to wait, warn or raise, these three log
-  // nothing and leave the call to Python's general path.
-  bool try_scalar(nb::handle start, PyObject* tag, PyObject* value, PyObject* step,
-                  PyObject* wall_time) {
-    return try_call(start, tag, step, wall_time, [&](const Call& call) {
+  // These get a call's tuple and dict of arguments. On anything unusual, and whenever they might
+  // have to wait, warn or raise, they log nothing and leave the call to Python's general path.
+  bool try_scalar(nb::handle start, PyObject* by_position, PyObject* by_name) {
+    Arguments given;
+    if (!sort(by_position, by_name, given)) return false;
+    PyObject* const value = given[1];
+    PyObject* const new_style = given[4];
+    PyObject* const doubles = given[5];
+    if (!is_flag(new_style) || !is_flag(doubles)) return false;
+    const nb::object tag = clean_.is_none() ? nb::borrow(given[0]) : call_with(clean_, given[0]);
+    if (!tag && failed()) return false;
+    return try_call(start, tag.ptr(), given[2], given[3], [&](const Call& call) {
       const std::optional<double> number = number_in(value);
-      return number && call.writer.try_scalar(call.tag, *number, call.step, call.wall_time);
+      if (!number) return false;
+      return new_style == Py_True
+                 ? call.log(tensor_scalar(call.tag, *number, doubles == Py_True))
+                 : call.writer.try_scalar(call.tag, *number, call.step, call.wall_time);
     });
   }
 
-  bool try_tensor_scalar(nb::handle start, PyObject* tag, PyObject* value, PyObject* step,
-                         PyObject* wall_time, PyObject* double_precision) {
-    return PyBool_Check(double_precision) &&
-           try_call(start, tag, step, wall_time, [&](const Call& call) {
-             const std::optional<double> number = number_in(value);
-             return number &&
-                    call.log(tensor_scalar(call.tag, *number, double_precision == Py_True));
+  bool try_text(nb::handle start, PyObject* by_position, PyObject* by_name) {
+    Arguments given;
+    return sort(by_position, by_name, given) &&
+           try_call(start, given[0], given[2], given[3], [&](const Call& call) {
+             const std::optional<std::string_view> markdown = short_text_in(given[1]);
+             return markdown &&
+                    call.log(Summary::text(std::string(call.tag) + "/text_summary", *markdown));
            });
   }
 
-  bool try_text(nb::handle start, PyObject* tag, PyObject* text, PyObject* step,
-                PyObject* wall_time) {
-    return try_call(start, tag, step, wall_time, [&](const Call& call) {
-      const std::optional<std::string_view> markdown = short_text_in(text);
-      return markdown &&
-             call.log(Summary::text(std::string(call.tag) + "/text_summary", *markdown));
-    });
+  // Whether the caller of flush() is known to have nothing to wait for.
+  bool try_flush(nb::handle start, PyObject* by_position, PyObject* by_name) {
+    if (Arguments given; !sort(by_position, by_name, given)) return false;
+    const nb::object run = end(start);
+    if (!run || !warnings.empty()) return false;
+    const nb::object writers = all_writers_.in(members_of(start));
+    if (!writers || !PyDict_Check(writers.ptr()) || PyDict_GET_SIZE(writers.ptr()) != 1)
+      return false;
+    PyFrameObject* caller = PyFrame_GetBack(PyEval_GetFrame());
+    if (caller == nullptr) return false;
+    const nb::object frame = nb::steal(reinterpret_cast<PyObject*>(caller));
+    const nb::object code = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetCode(caller)));
+    return code.is(never_waits_for_.in(members_of(run)));
   }
 
   // Logs each of a dict's `values` from the start `starts[names[key]]`. Returns how many it has
@@ -227,20 +246,6 @@ class ShortCut {
     return static_cast<size_t>(declined - points.begin());
   }
 
-  // For SummaryWriter.flush(): whether its caller is known to have nothing to wait for.
-  bool skips_flush(nb::handle start) {
-    const nb::object run = end(start);
-    if (!run || !warnings.empty()) return false;
-    const nb::object writers = all_writers_.in(members_of(start));
-    if (!writers || !PyDict_Check(writers.ptr()) || PyDict_GET_SIZE(writers.ptr()) != 1)
-      return false;
-    PyFrameObject* caller = PyFrame_GetBack(PyEval_GetFrame());
-    if (caller == nullptr) return false;
-    const nb::object frame = nb::steal(reinterpret_cast<PyObject*>(caller));
-    const nb::object code = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetCode(caller)));
-    return code.is(never_waits_for_.in(members_of(run)));
-  }
-
  private:
   struct Watched {
     nb::dict names;
@@ -258,6 +263,27 @@ class ShortCut {
     int64_t step;
     WallTime wall_time;
   };
+
+  static bool is_flag(PyObject* value) { return value == Py_None || PyBool_Check(value); }
+
+  // False unless each argument has a parameter of its own. Names in source code are interned.
+  bool sort(PyObject* by_position, PyObject* by_name, Arguments& given) const {
+    const auto count = static_cast<size_t>(PyTuple_GET_SIZE(by_position));
+    if (count > parameters_.size()) return false;
+    given.fill(Py_None);
+    std::copy_n(PySequence_Fast_ITEMS(by_position), count, given.begin());
+    if (PyDict_GET_SIZE(by_name) == 0) return true;
+    PyObject* name = nullptr;
+    PyObject* value = nullptr;
+    for (Py_ssize_t next = 0; PyDict_Next(by_name, &next, &name, &value) != 0;) {
+      const auto place = static_cast<size_t>(
+          std::ranges::find(parameters_, name, [](nb::handle own) { return own.ptr(); }) -
+          parameters_.begin());
+      if (place < count || place == parameters_.size()) return false;
+      given.at(place) = value;
+    }
+    return true;
+  }
 
   bool try_call(nb::handle start, PyObject* tag, PyObject* step, PyObject* wall_time,
                 const auto& log) {
@@ -299,6 +325,8 @@ class ShortCut {
   std::list<Watched> ever_watched_;  // Another thread may still be looking at an earlier one.
   std::atomic<Watched*> watched_{nullptr};
   nb::object reader_for_;
+  std::vector<nb::object> parameters_;
+  nb::object clean_;
   Key native_{"native"};
   Key never_waits_for_{"never_waits_for"};
   Key all_writers_{"all_writers"};
@@ -335,18 +363,18 @@ void bind_short_cut(nb::module_& module) {
   nb::class_<Hop>(module, "Hop")
       .def(nb::init<const std::vector<std::string>&, const std::string&, nb::object>());
   nb::class_<ShortCut>(module, "ShortCut")
-      .def(nb::init<std::vector<Hop>, nb::object>())
+      .def(nb::init<std::vector<Hop>, nb::object, const std::vector<std::string>&, nb::object>(),
+           nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
       .def("watch", &ShortCut::watch)
       .def("end",
            [](ShortCut& self, nb::handle start) {
              nb::object run = self.end(start);
              return run ? run : nb::none();
            })
-      .def_prop_ro("try_scalar", bound<&ShortCut::try_scalar, 5>)
-      .def_prop_ro("try_tensor_scalar", bound<&ShortCut::try_tensor_scalar, 6>)
+      .def_prop_ro("try_scalar", bound<&ShortCut::try_scalar, 3>)
       .def_prop_ro("try_scalars", bound<&ShortCut::try_scalars, 6>)
-      .def_prop_ro("try_text", bound<&ShortCut::try_text, 5>)
-      .def_prop_ro("skips_flush", bound<&ShortCut::skips_flush, 1>);
+      .def_prop_ro("try_text", bound<&ShortCut::try_text, 3>)
+      .def_prop_ro("try_flush", bound<&ShortCut::try_flush, 3>);
 }
 
 }  // namespace tfeventd::python

@@ -9,9 +9,11 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+import pytest
 from jobs import points
 from same_training import assert_same_training
 
+from harness.build import run
 from harness.events import event_files, read_events, writer_of
 from harness.waiting import wait_until
 
@@ -183,6 +185,24 @@ def test_scalars_survive_sigkill_and_verbose_names_each_writer():
         "took over W for 'run'",
     ]
     assert "TfeventdWarning" not in stderr and "AutoGraph" not in stderr
+
+
+@pytest.mark.parametrize(
+    "name", ["_summary_state", "_thread_local_data", "create_summary_file_writer", "write_summary"]
+)
+def test_renamed_private_name_leaves_the_writer_to_tensorflow(name):
+    """The stand-in's test has all the names. These are the four ways in which we find out."""
+    script = f"""
+import sys; sys.path.append({str(Path(__file__).parent)!r})
+import releases; releases.rename("tensorflow", {name!r})
+import tensorflow as tf
+with tf.summary.create_file_writer("run").as_default():
+    for step in range(3):
+        tf.summary.scalar("loss", float(step), step)
+releases.assert_all_applied()
+"""
+    assert run("tfeventd-run", sys.executable, "-c", script).stderr.count("TfeventdWarning") == 1
+    assert scalars_in("run") == points(3)
 
 
 def test_frameworks_own_flushes_do_not_wait():

@@ -4,10 +4,14 @@ import os
 import sys
 
 import pytest
-import tomllib
 
 from harness.build import BUILD, ROOT
 from harness.private_daemons import PrivateDaemons
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib  # pytest needs it there too.
 
 if not list(BUILD.glob("python/tfeventd/_native*")):
     raise ImportError(f"{BUILD} has no Python package: configure it with -DTFEVENTD_PYTHON=ON")

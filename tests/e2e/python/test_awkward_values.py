@@ -16,7 +16,8 @@ from tensorboard.util.tensor_util import make_ndarray
 import tfeventd.tensorboardx
 from harness.events import read_scalars
 from harness.waiting import wait_until
-from tfeventd import SummaryWriter, TfeventdWarning, _arrays
+from tfeventd import SummaryWriter, TfeventdWarning
+from tfeventd._values import arrays
 
 RUN = Path("log/run")
 NAN = math.nan
@@ -250,7 +251,7 @@ def test_tensor_on_the_meta_device_counts_as_nan(writer):
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.uint8])
 def test_tensor_in_memory_is_not_copied(dtype):
     tensor = torch.zeros(4, 6, dtype=dtype, requires_grad=dtype.is_floating_point)[1:, ::2].T
-    assert _arrays.as_array("t", tensor).ctypes.data == tensor.data_ptr()
+    assert arrays.as_array("t", tensor).ctypes.data == tensor.data_ptr()
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.uint8, torch.uint16])

@@ -32,6 +32,13 @@ def test_framework_waits_only_the_first_time(daemon, cls, subclassed):
         assert_only_the_first_waits(daemon, writer, lightning_step(writer))
 
 
+def test_framework_is_known_whatever_its_modules_are_called(daemon):
+    names = {"__name__": "keras.moved.since"}
+    exec("def log(writer): writer.add_scalar('a', 1); writer.flush()", names)
+    with SummaryWriter("run") as writer:
+        assert_only_the_first_waits(daemon, writer, lambda: names["log"](writer))
+
+
 @each_front
 @pytest.mark.parametrize(("choice", "expected"), [("", True), ("1", True), ("0", False)])
 def test_anyone_else_waits_unless_the_user_says_no(daemon, monkeypatch, cls, choice, expected):

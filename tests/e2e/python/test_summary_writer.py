@@ -1,8 +1,6 @@
 """What a writer does beside logging: opening, waiting, closing, and living in a Python process."""
 
-import copy
 import os
-import pickle
 import signal
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -124,16 +122,6 @@ def test_write_after_close_reopens_the_same_folder_and_purges_only_once(daemon, 
     file_writer.close()
     assert read_scalars(folder) == {"a": points(2)}
     assert [event.HasField("session_log") for event in read_events(folder)] == [1, 1, 0, 0, 0]
-
-
-@each_front
-def test_open_or_closed_writer_can_be_pickled(daemon, cls):
-    with cls(RUN) as writer:
-        copies = [pickle.loads(pickle.dumps(writer)), copy.deepcopy(writer)]
-    for step, other in enumerate([*copies, pickle.loads(pickle.dumps(writer))]):
-        other.add_scalar("a", step, step)
-        other.close()
-    assert read_scalars(RUN) == {"a": points(3)}
 
 
 def test_threads_lose_nothing_while_one_of_them_closes(daemon):

@@ -179,3 +179,42 @@ def test_url_goes_through_the_uploader(monkeypatch, tmp_path):
     finished = job(f"open_as_default({(tmp_path / 'run').as_uri()!r}); scalar('a', 3, 2)")
     assert finished.stdout == finished.stderr == ""
     assert logged() == [("a", 2, [3])]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("_resource", "_summary_state", "_thread_local_data", "convert_to_tensor", "eager_mode"),
+        *("create_summary_file_writer", "executing_eagerly", "filename_suffix", "gen_summary_ops"),
+        *("host_address_space", "is_eager", "is_recording_distribution_strategy", "scope_name"),
+        *("summary_ops_v2", "summary_pb2", "write_summary"),
+    ],
+)
+def test_renamed_private_name_leaves_the_writer_to_tensorflow(name):
+    def renamed(text):
+        return re.sub(rf"\b{name}\b", f"{name}_renamed", text)
+
+    sources = {**STAND_IN, "tensorflow/__init__.py": f"{IMPORTS}summary = None"}
+    for file, source in sources.items():
+        Path(file).unlink()
+        Path(renamed(file)).write_text(renamed(textwrap.dedent(source)))
+    script = "from tensorflow import *; open_as_default('run'); scalar('a', 0, 1, None)"
+    finished = run("tfeventd-run", sys.executable, "-c", script)
+    assert finished.stdout.splitlines() == ["create run eagerly", "write a 1"]
+    assert finished.stderr.count("TfeventdWarning") == 1
+
+
+def test_op_that_is_new_hands_the_writer_back():
+    with Path("tensorflow/python/ops/gen_summary_ops.py").open("a") as file:
+        file.write("def emit(writer, what): print('emit', what)")
+    finished = job("open_as_default('run'); ops.emit(writer=state.writer._resource, what=1)")
+    assert finished.stdout.splitlines() == ["create run eagerly", "emit 1"]
+    assert finished.stderr.count("TfeventdWarning") == finished.stderr.count("the op emit") == 1
+
+
+def test_scalar_that_tensorboard_has_rewritten_is_still_logged():
+    file = Path("tensorboard/plugins/scalar/summary_v2.py")
+    file.write_text(re.sub(r"\btf\b", "tf2", file.read_text()))
+    finished = job("open_as_default('run'); scalar('a', 3, 1, None); scalar('a', 4, 2, None)")
+    assert logged() == [("a", 1, [3]), ("a", 2, [4])]
+    assert finished.stderr.count("TfeventdWarning") == 1

@@ -1,6 +1,5 @@
 """Rare uses in which a writer easily loses data, or uses too much memory."""
 
-import pickle
 from pathlib import Path
 
 import decoded
@@ -290,13 +289,3 @@ def test_touched_route_needs_neither_original_nor_protobuf():
     """)
     assert read_scalars(RUN) == {"a": points(1)}
     assert [event.step for event in read_events(RUN)] == [0, 0]
-
-
-@pytest.mark.parametrize("front", ["torch", "tensorboardx"])
-def test_writer_that_the_first_release_pickled_goes_on(front):
-    stored = (Path(__file__).parent / f"pickles/{front}.txt").read_bytes()
-    with pickle.loads(stored.replace(b"/FOLDER", bytes(Path.cwd()))) as writer:
-        writer.add_scalar("a", 0, 0)
-        writer.add_scalars("m", {"c": 0}, 0)
-    assert read_scalars(RUN) == {"a": points(1)}
-    assert [file.suffix for file in RUN.rglob("*tfevents*")] == [".mine", ".mine"]

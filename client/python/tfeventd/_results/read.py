@@ -6,7 +6,8 @@ import itertools
 import os
 from collections.abc import Callable, Iterable
 
-from .. import _native
+from .._native import read_runs as read_table
+from .._native import read_scalars
 from .._run.errors import describe, warn
 from .._run.location import Location
 
@@ -50,7 +51,7 @@ def _scalars(folder: bytes, runs: Patterns, tags: Patterns) -> tuple[dict[str, A
         for column, piece in zip(numbers.values(), columns, strict=True):
             column.frombytes(piece)
 
-    warnings = _native.read_scalars(folder, runs, tags, add)
+    warnings = read_scalars(folder, runs, tags, add)
     for name, column in numbers.items():
         table[name] = column if len(column) > _MOST_IN_LISTS else column.tolist()
     return table, warnings
@@ -72,7 +73,7 @@ def read_runs(
     chosen = _patterns("runs", runs), _patterns("tags", tags)
 
     def rows(folder: bytes) -> tuple[dict[str, Any], list[str]]:
-        names, columns, warnings = _native.read_runs(folder, *chosen, bool(min_max))
+        names, columns, warnings = read_table(folder, *chosen, bool(min_max))
         return {"run": [os.fsdecode(name) for name in names], **columns}, warnings
 
     return _read(path, chosen[0], True, rows)

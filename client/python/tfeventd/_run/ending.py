@@ -13,16 +13,27 @@ import sys
 import time
 import weakref
 
-from .._values.protobuf import field
+from .._native import death_event, stamp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
+    from typing import Protocol
 
-    from .run import Run
+    from .location import Location
 
-# As in src/record/death_mark.h.
-_DEATH_MARK = "tfeventd: the job died"
+    class Run(Protocol):
+        """What an ending needs of a run."""
+
+        location: Location
+
+        @property
+        def native(self) -> object: ...
+        def has_begun(self) -> bool: ...
+        def event(self, serialized: bytes) -> None: ...
+        def close(self) -> None: ...
+
+
 # An exception has this attribute once a run was closed while it passed. Holding the exception
 # instead would hold its frames, and the model in them.
 _NUMBER = "_tfeventd_number"
@@ -72,13 +83,12 @@ def _mark(error: BaseException) -> None:
     runs = [run for run in _runs if run.native is not None]
     for cause in _chain(error):
         runs += _closed_by.get(vars(cause).get(_NUMBER, (0, 0)), [])
-    message = f"{_DEATH_MARK}: process {os.getpid()} ended on {type(error).__name__}"
-    stop = field(7, field(1, 2) + field(3, message))
+    stop = death_event(f"process {os.getpid()} ended on {type(error).__name__}")
     for run in {run.location: run for run in runs}.values():
         # The job's own error is the one to show.
         with contextlib.suppress(Exception):
             if run.has_begun():
-                run.event(field(1, time.time()) + stop)
+                run.event(stamp(time.time(), 0) + stop)
 
 
 @atexit.register

@@ -5,9 +5,10 @@ from __future__ import annotations
 import contextlib
 import os
 import reprlib
-import sys
 import warnings
 from types import FrameType
+
+from .._native import current_frame, raise_errors_as
 
 _NOT_CALLERS = (os.path.dirname(os.path.dirname(__file__)) + os.sep, contextlib.__file__)
 
@@ -39,6 +40,9 @@ class LeftToOriginal(ValueError):
     """What tfeventd cannot do and the original writer can. It takes over, after one warning."""
 
 
+raise_errors_as(Error, ClosedError)
+
+
 def describe(value: object) -> str:
     """What an error says that it got."""
     shape = getattr(value, "shape", None)
@@ -50,7 +54,7 @@ def describe(value: object) -> str:
 
 def warn(message: str) -> None:
     """Warns in the name of the nearest caller outside this package."""
-    frame: FrameType | None = sys._getframe()
+    frame: FrameType | None = current_frame()
     level = 1
     while frame is not None and frame.f_code.co_filename.startswith(_NOT_CALLERS):
         frame = frame.f_back

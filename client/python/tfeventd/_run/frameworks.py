@@ -2,36 +2,37 @@
 
 from __future__ import annotations
 
-import sys
 from types import CodeType, FrameType
 
-# By module: the function that flushes, or None for all of them.
-_FLUSHES = {
-    "accelerate.tracking": "log",
-    "lightning.fabric.loggers.tensorboard": "save",
-    "lightning_fabric.loggers.tensorboard": "save",
-    "stable_baselines3.common.logger": "write",
-    "transformers.integrations.integration_utils": "on_log",
-    # TensorFlow flushes whenever one of these leaves a block of `writer.as_default()`.
-    "clu.metric_writers.tf.summary_writer": None,
-    "flax.metrics.tensorboard": None,
-    "keras.src.callbacks.tensorboard": None,
-    "tf_keras.src.callbacks": None,
-}
+from .._native import current_frame
 
-_RELAYS = frozenset(("flush", "__exit__"))
-_RELAYING_PACKAGES = ("tfeventd.", "tensorflow.")
+# By the names that people import, since the modules inside move from release to release.
+_FRAMEWORKS = frozenset(
+    [
+        "accelerate",
+        "clu",
+        "flax",
+        "keras",
+        "lightning",
+        "lightning_fabric",
+        "pytorch_lightning",
+        "stable_baselines3",
+        "tf_keras",
+        "transformers",
+    ]
+)
+
+# These only pass a flush on. TensorFlow flushes at the end of a block of `writer.as_default()`.
+_RELAYS = frozenset(("flush", "ensure_flushes", "__exit__"))
+_RELAYING_PACKAGES = frozenset(("tfeventd", "tensorflow"))
 
 
 def who_flushes() -> tuple[CodeType | None, bool]:
-    """Who asked for the flush that is under way, past all who only pass it on.
-
-    Returns that function, and whether it is a framework's.
-    """
-    frame: FrameType | None = sys._getframe(1)
+    """The function that asked for the flush that is under way, and whether it is a framework's."""
+    frame: FrameType | None = current_frame()
     while frame is not None:
-        code, module = frame.f_code, frame.f_globals.get("__name__") or ""
-        if code.co_name not in _RELAYS and not module.startswith(_RELAYING_PACKAGES):
-            return code, _FLUSHES.get(module, "") in (code.co_name, None)
+        code, package = frame.f_code, (frame.f_globals.get("__name__") or "").partition(".")[0]
+        if code.co_name not in _RELAYS and package not in _RELAYING_PACKAGES:
+            return code, package in _FRAMEWORKS
         frame = frame.f_back
     return None, False

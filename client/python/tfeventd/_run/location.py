@@ -6,7 +6,8 @@ import os
 import time
 from collections import namedtuple
 
-from .. import _native
+from .._native import is_event_file_name as _is_event_file_name
+from .._native import sub_runs_below as _sub_runs_below
 
 # Set by `tfeventd-run --service` to the folder in which it was started.
 SERVICE_ROOT = "_TFEVENTD_SERVICE_ROOT"
@@ -16,7 +17,7 @@ _USUAL_SCHEMES = ("s3", "gs", "gcs", "hdfs", "az", "abfs", "http", "https")
 
 
 def is_event_file_name(name: str) -> bool:
-    return _native.is_event_file_name(os.fsencode(name))
+    return _is_event_file_name(os.fsencode(name))
 
 
 def path_text(folder: object) -> str:
@@ -27,7 +28,7 @@ def path_text(folder: object) -> str:
 
 def sub_runs_below(top: str) -> list[tuple[str, bool]]:
     """Each run below a folder: its name, and whether it names that folder as its parent."""
-    return [(os.fsdecode(name), named) for name, named in _native.sub_runs_below(os.fsencode(top))]
+    return [(os.fsdecode(name), named) for name, named in _sub_runs_below(os.fsencode(top))]
 
 
 def without_secrets(folder: str) -> str:
@@ -59,7 +60,7 @@ def _leaves_a_link(path: str) -> bool:
 
 
 class Location(namedtuple("Location", "shown folder service_root", defaults=[None])):
-    """Pickled writers hold this, so its name and its fields stay."""
+    """Released pickles hold this, so its fields stay."""
 
     shown: str
     """As the user spelled it."""
@@ -129,16 +130,8 @@ class Location(namedtuple("Location", "shown folder service_root", defaults=[Non
                 return os.path.relpath(spelling, os.path.dirname(self.service_root))
         return folder.lstrip("/")
 
-    def why_not_ours(self) -> str | None:
-        """For a folder that we refuse and the originals take."""
-        if self.is_url:
-            from .._stores.choice import check_writable
-            from .._stores.url import Url
-
-            try:
-                check_writable(Url.parse(self.shown))
-            except (ImportError, ValueError) as error:
-                return f"its folder is a URL, and {error}"
-        if self.folder and is_event_file_name(self.run or os.path.basename(_folded(self.folder))):
-            return 'its folder has "tfevents" in its name, which freezes TensorBoard\'s old loaders'
-        return None
+    @property
+    def freezes_loaders(self) -> bool:
+        """TensorBoard's old loaders take a folder for an event file if its name is like one."""
+        folder = self.folder
+        return bool(folder and is_event_file_name(self.run or os.path.basename(_folded(folder))))

@@ -8,14 +8,11 @@ from collections import defaultdict
 from collections.abc import Callable
 from types import CodeType
 
-from .. import _native
-from .._native import Summary, Writer
-from .._values.numbers import as_step, as_wall_time
-from .._values.protobuf import Split
+from .._native import Summary, Writer, print_warnings_from_now_on, take_warnings
 from . import ending, last_words
 from .errors import ClosedError, TooLargeError, warn
 from .frameworks import who_flushes
-from .location import Location, is_event_file_name, sub_runs_below, without_secrets
+from .location import Location, is_event_file_name, sub_runs_below
 from .settings import Settings, switch
 from .turns import turn
 
@@ -24,14 +21,25 @@ if TYPE_CHECKING:
     from contextlib import AbstractContextManager
     from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
 
-    from .._values.arrays import Array
+    from .._native import Array
 
-    Payload: TypeAlias = float | Summary | Split | None
+    Payload: TypeAlias = "float | Summary | Split | None"
     """What a call logs. None is an empty input: the originals take it, so it must end no job."""
     _Arguments = ParamSpec("_Arguments")
     _Result = TypeVar("_Result")
 
-atexit.register(_native.print_warnings_from_now_on)
+atexit.register(print_warnings_from_now_on)
+
+
+class Split:
+    """A serialized Summary whose large end stays in the caller's memory. A str must be ASCII."""
+
+    def __init__(self, head: bytes, body: str | bytes | memoryview = b"") -> None:
+        self.head = head
+        self.body = body
+
+    def SerializeToString(self) -> bytes:
+        return self.head + (self.body.encode() if isinstance(self.body, str) else self.body)
 
 
 class Run:
@@ -55,6 +63,7 @@ class Run:
         self._flush_waits = switch("TFEVENTD_FLUSH_WAITS")
         # The function whose last flush() had no need to wait, and so whose next one has none.
         self.never_waits_for: CodeType | None = None
+        self._have_flushed: set[CodeType | None] = set()
         # By the tag and the key of add_scalars().
         self.sub_run_folders: defaultdict[str, dict[str, str]] = defaultdict(dict)
         self.native: Writer | None = self._open(purge_step, new_file)
@@ -66,16 +75,17 @@ class Run:
         """Where its files are on this machine, unless that is the service's affair."""
         return self.location.folder if self.location.run is None else None
 
-    def log(self, tag: str, payload: Payload, step: Any = None, walltime: Any = None) -> None:
-        whole, seconds = self.stamp(tag, step, walltime)
+    def log(self, tag: str, payload: Payload, step: int, seconds: float | None = None) -> None:
         if isinstance(payload, float):
-            self._call(Writer.scalar, tag, payload, whole, seconds)
+            self._call(Writer.scalar, tag, payload, step, seconds)
         elif isinstance(payload, Summary):
-            self._call(Writer.log, payload, whole, seconds)
+            self._call(Writer.log, payload, step, seconds)
         elif payload is not None:
-            self._call(Writer.split_summary, payload.head, payload.body, whole, seconds)
+            self._call(Writer.split_summary, payload.head, payload.body, step, seconds)
         else:
-            self.warn_once(f"empty {tag}", f"tag {tag!r} is empty, so it is not logged")
+            self._call(
+                Writer.warn_once, f"empty {tag}", f"tag {tag!r} is empty, so it is not logged"
+            )
 
     def event(self, serialized: bytes) -> None:
         self._call(Writer.event, serialized)
@@ -96,17 +106,9 @@ class Run:
         except ValueError as error:
             raise TooLargeError(f'tag "{tag}": {error}') from None
 
-    def stamp(self, tag: str, step: Any, walltime: Any) -> tuple[int, float | None]:
-        """An event's step and wall time, from a caller's arguments."""
-        whole, cut = as_step(tag, step)
-        seconds = as_wall_time(tag, walltime)
-        if cut:
-            message = f"tag {tag!r}: step {step} is logged as {whole}, since steps are integers"
-            self._call_quietly(Writer.warn_once, "fractional step", message)
-        return whole, seconds
-
     def warn_once(self, key: str, message: str) -> None:
-        self._call(Writer.warn_once, key, message)
+        """The warning comes after the next event."""
+        self._call_quietly(Writer.warn_once, key, message)
 
     def flush(self) -> None:
         """A plain flush(), which waits or not by who asks."""
@@ -114,8 +116,9 @@ class Run:
         asker, is_framework = who_flushes()
         if waits or (waits is None and not is_framework):
             self._call_if_open(Writer.flush_within_budget)
-        elif self.never_waits_for is None and waits is None:
+        elif waits is None and asker not in self._have_flushed:
             # It may be the only one, as after a single evaluation, and then the file is read.
+            self._have_flushed.add(asker)
             self.never_waits_for = asker
             self.wait_unless_lagging()
         else:
@@ -233,24 +236,6 @@ class Run:
         )
 
 
-def open_run(
-    location: Location,
-    settings: Settings,
-    purge_step: int | None = None,
-    new_file: bool = False,
-    parent: str = "",
-) -> Run:
-    if not location.is_url:
-        return Run(location, settings, purge_step, new_file, parent)
-    from .._stores.run import SpooledRun
-
-    try:
-        return SpooledRun(location, settings, purge_step, new_file, parent)
-    except ValueError as error:
-        shown = without_secrets(location.shown)
-        raise ValueError(f"{shown!r} is a URL that tfeventd cannot take: {error}") from None
-
-
 def raise_warnings() -> None:
-    for message in _native.take_warnings():
+    for message in take_warnings():
         warn(message)

@@ -3,35 +3,27 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
 
-from .._run.errors import missing
-from .protobuf import field
+from .._native import graph_def
+from .._run.errors import LeftToOriginal, missing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-
-def _node(name: str, op: str, inputs: Iterable[str], **attributes: bytes) -> bytes:
-    """A NodeDef. Each attribute is a serialized AttrValue."""
-    parts = [field(1, name), field(2, op), *(field(3, source) for source in inputs)]
-    parts += [field(5, field(1, key) + field(2, value)) for key, value in attributes.items()]
-    return b"".join(parts)
-
-
-def _graph(nodes: Iterable[bytes]) -> bytes:
-    producer_version = field(4, field(1, 22))
-    return b"".join(field(1, node) for node in nodes) + producer_version
+    from .._native import Node
 
 
 def traced(model: Any, inputs: Any, verbose: bool, strict: bool) -> Any:
     """PyTorch's own (GraphDef, RunMetadata): only it knows the IR of the installed version."""
     try:
-        from torch.utils.tensorboard._pytorch_graph import graph
+        import torch.utils.tensorboard.writer as pytorch
     except ImportError as error:
         raise missing("tensorboard", "add_graph") from error
-    return graph(model, inputs, verbose, strict)
+    trace = getattr(pytorch, "graph", None)
+    if trace is None:
+        raise LeftToOriginal(f"{pytorch.__name__} has no `graph`")
+    return trace(model, inputs, verbose, strict)
 
 
 def from_onnx(path: Any) -> bytes:
@@ -40,21 +32,22 @@ def from_onnx(path: Any) -> bytes:
     except ImportError as error:
         raise missing("onnx", "add_onnx_graph") from error
 
-    def port(value: Any) -> bytes:
+    def port(value: Any) -> Node:
         tensor = value.type.tensor_type
-        shape = b"".join(field(2, field(1, dim.dim_value)) for dim in tensor.shape.dim)
-        dtype = field(6, tensor.elem_type)
-        return _node(value.name, "Variable", (), dtype=dtype, shape=field(7, shape))
+        shape = [dim.dim_value for dim in tensor.shape.dim]
+        return value.name, "Variable", [], [("dtype", tensor.elem_type), ("shape", shape)]
 
-    def operation(node: Any) -> bytes:
+    def operation(node: Any) -> Node:
         settings = ", ".join(
             " = ".join(str(value) for _, value in attribute.ListFields())
             for attribute in node.attribute
         )
-        return _node(node.output[0], node.op_type, node.input, parameters=field(2, settings))
+        return node.output[0], node.op_type, [*node.input], [("parameters", settings)]
 
     model = onnx.load(path, load_external_data=False).graph
-    return _graph([*map(port, model.input), *map(port, model.output), *map(operation, model.node)])
+    return graph_def(
+        [*map(port, model.input), *map(port, model.output), *map(operation, model.node)]
+    )
 
 
 def from_openvino(path: str | os.PathLike[str]) -> bytes:
@@ -72,4 +65,4 @@ def from_openvino(path: str | os.PathLike[str]) -> bytes:
         raise ValueError(f"{path!r} is not an OpenVINO model's XML file: {error!r}") from error
     if not names:
         raise ValueError(f"{path!r} is not an OpenVINO model's XML file: it has no layers")
-    return _graph(_node(to, "op", [source], parameters=field(2, "")) for source, to in edges)
+    return graph_def([(to, "op", [source], [("parameters", "")]) for source, to in edges])

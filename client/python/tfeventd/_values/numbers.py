@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 
 from .._run.errors import describe
-from .imports import arrays, loaded
+from .imports import loaded
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,7 +46,9 @@ def as_float(value: Any) -> float:
                 # item() of a masked value is what lies under the mask.
                 value = math.nan if type(value).__name__ in _MASKED and value.mask else item()
             except RuntimeError:
-                value = arrays.widened(arrays.as_array("", value)).item()
+                from .arrays import as_array, widened
+
+                value = widened(as_array("", value)).item()
         elif isinstance(value, (list, tuple)) and len(value) == 1:
             return as_float(value[0])
         return float(value)

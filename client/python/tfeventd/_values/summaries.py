@@ -4,32 +4,22 @@ from __future__ import annotations
 
 import json
 import operator
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._native import Summary
+from .._native import Summary, floats_head
 from .._run.errors import describe
+from .._run.run import Split
 from .arrays import Array, as_array, as_doubles, widened
 from .images import arrange, to_bytes
 from .numbers import as_scalar, as_text
-from .protobuf import (
-    DOUBLE_VAL,
-    DT_DOUBLE,
-    DT_FLOAT,
-    FLOAT_VAL,
-    Split,
-    plugin_metadata,
-    tensor_head,
-)
+
+if TYPE_CHECKING:
+    from .texts import IsLarge
 
 _MOST_THRESHOLDS = 127  # PyTorch and tensorboardX both stop here.
 _MOST_AUDIO_CHANNELS = 8
-_LISTED_AS_IN_MEMORY = {"f": (DT_FLOAT, FLOAT_VAL), "d": (DT_DOUBLE, DOUBLE_VAL)}
-
-IsLarge: TypeAlias = Callable[[str, int], bool]
-"""Given a tag and the least size of its event. Raises if that is over the daemon's limit."""
 
 
 def _count(tag: str, name: str, value: Any) -> int:
@@ -49,13 +39,10 @@ def _optional_array(tag: str, value: Any) -> Array | None:
 def tensor(tag: str, values: Any, large: IsLarge) -> Summary | Split:
     array = as_array(tag, values)
     # An integer may take as little as one byte.
-    if large(tag, array.size if array.dtype.kind == "i" else array.nbytes):
-        listed = _LISTED_AS_IN_MEMORY.get(array.dtype.char)
-        if listed and array.flags.c_contiguous:
-            dtype, elements = listed
-            metadata = plugin_metadata("tensor")
-            head = tensor_head(tag, metadata, dtype, array.shape, elements, array.nbytes)
-            return Split(head, array.data)
+    is_large = large(tag, array.size if array.dtype.kind == "i" else array.nbytes)
+    if is_large and array.dtype.char in "fd" and array.flags.c_contiguous:
+        head = floats_head(tag, array.dtype.char == "d", array.shape, array.nbytes)
+        return Split(head, array.data)
     return Summary.tensor(tag, array)
 
 

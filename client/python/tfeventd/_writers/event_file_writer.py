@@ -1,22 +1,26 @@
-"""The last step of the originals' route, where an Event goes to the daemon."""
+"""The end of the originals' route, where an Event goes to the daemon."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
 
-from .._run.errors import describe
+from .._run.errors import LeftToOriginal, describe
 from .._run.location import Location, path_text
-from .._run.run import Run, open_run
+from .._run.run import Run
 from .._run.settings import Opening, Settings, opening, opening_of
 from .._values.numbers import as_wall_time
 from .notices import announce
-from .route import follow, step
+from .opening import open_run
+from .route import follow, routed
 from .twin import Twin
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, ClassVar
+
+
+_REPLACED = "other code has replaced the way in which it writes"
 
 
 class EventFileWriterBase:
@@ -25,52 +29,56 @@ class EventFileWriterBase:
     _TFEVENTD_TWIN: ClassVar[Twin]
     _tfeventd_opening = contextlib.nullcontext
 
-    # None if the original's code does the writing. It is the instance's only attribute, which
-    # makes the short cut's check cheap.
+    # An instance has either this or `_tfeventd_follows`, which then says why. With one attribute,
+    # the short cut's check is cheap.
     _tfeventd: Run = None  # type: ignore[assignment]
 
-    @step()
-    def __init__(
-        self,
-        logdir: Any,
-        max_queue_size: int = 10,
-        flush_secs: float = 120,
-        filename_suffix: str | None = "",
-    ) -> None:
-        twin, outer = self._TFEVENTD_TWIN, opening_of(logdir)
-        told = outer or Opening(Location.of_folder(logdir), Settings())
-        location = told.home.related(logdir)
-        if twin.taken_over and location.why_not_ours():
-            follow(self, "__init__", logdir, max_queue_size, flush_secs, filename_suffix)
-        else:
-            settings = told.settings._replace(filename_suffix=path_text(filename_suffix or ""))
+    def __init__(self, /, *args: Any, **kwargs: Any) -> None:
+        """Here each writer's way is decided: to the daemon, or for good to the original's code."""
+        twin, folder = self._TFEVENTD_TWIN, args[0] if args else kwargs.get("logdir")
+        outer = opening_of(folder)
+        told = outer or Opening(Location.of_folder(folder), Settings())
+        location = told.home.related(folder)
+        try:
+            if reason := told.why_left or twin.why_unfit:
+                raise LeftToOriginal(reason)
+            if twin.is_patched("__init__"):
+                raise LeftToOriginal(_REPLACED)
+            settings = told.settings._replace(filename_suffix=_suffix_in(args, kwargs))
             # Weights & Biases learns of a writer by a subclass, and reads only newer files.
+            new_file = type(self) is not twin.ours
             self._tfeventd = (told.open_sub_run or open_run)(
-                location, settings, told.purge_step, type(self) is not twin.ours
+                location, settings, told.purge_step, new_file, unasked=twin.taken_over
             )
+        except LeftToOriginal as error:
+            if not twin.load():
+                raise
+            self._tfeventd_follows = str(error)
+        if self._tfeventd is None:
+            follow(self, "__init__", *args, **kwargs)
         if outer is None:
-            announce(twin.name, location.shown, why_left(self, location))
+            announce(twin.name, location.shown, why_left(self))
 
-    @step()
+    @routed()
     def get_logdir(self) -> str:
         return self._tfeventd.location.shown
 
-    @step()
+    @routed()
     def add_event(self, event: Any) -> None:
         """Logs an Event message as it is."""
         if not hasattr(event, "wall_time"):
             raise TypeError(f"add_event takes an Event message, got {describe(event)}")
         _Internals(self._tfeventd).put(event)
 
-    @step()
+    @routed()
     def flush(self) -> None:
         self._tfeventd.flush()
 
-    @step()
+    @routed()
     def close(self) -> None:
         self._tfeventd.close()
 
-    @step()
+    @routed()
     def reopen(self) -> None:
         self._tfeventd.reopen()
 
@@ -87,6 +95,18 @@ class EventFileWriterBase:
             if name == "_closed":
                 return run.native is None
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+
+def _suffix_in(args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
+    def suffix(
+        logdir: Any, max_queue_size: int = 10, flush_secs: float = 120, filename_suffix: Any = ""
+    ) -> Any:
+        return filename_suffix
+
+    try:
+        return path_text(suffix(*args, **kwargs) or "")
+    except TypeError:
+        raise LeftToOriginal("it has an argument that tfeventd does not know") from None
 
 
 class _Internals:
@@ -118,13 +138,13 @@ def run_behind(event_writer: object) -> Run | None:
     return event_writer._tfeventd if isinstance(event_writer, EventFileWriterBase) else None
 
 
-def why_left(event_writer: object, location: Location) -> str | None:
+def why_left(event_writer: object) -> str | None:
     if run_behind(event_writer) is not None:
         return None
-    return location.why_not_ours() or "other code has replaced the way in which it writes"
+    return getattr(event_writer, "__dict__", {}).get("_tfeventd_follows", _REPLACED)  # type: ignore[no-any-return]
 
 
-def twin_of(ours: type[EventFileWriterBase], module: str) -> Twin:
+def event_twin(ours: type[EventFileWriterBase], module: str, needs: str) -> Twin:
     """Also gives the original a `__new__`, through which a changed import reaches the daemon.
 
     While one of our writers is opening a run, whoever makes an original or a subclass of one gets
@@ -143,7 +163,6 @@ def twin_of(ours: type[EventFileWriterBase], module: str) -> Twin:
     def adopted() -> None:
         twin.original.__new__ = staticmethod(new)
 
-    # Both originals begin by setting `_logdir`.
-    twin = Twin(ours, module, lambda writer: "_logdir" in vars(writer))
-    twin.when_adopted(adopted)
+    twin = Twin(ours, module, needs)
+    twin.when_adopted = adopted
     return twin

@@ -1,19 +1,51 @@
-"""A pickled writer is stored data, so the names that released versions put into one stay."""
+"""A pickled writer is stored data. This opens those of 323b298 and 1efba53.
+
+Today's hold their public class and plain values. Theirs name modules that are gone.
+"""
 
 from __future__ import annotations
 
 import sys
+from collections import namedtuple
 from types import ModuleType
 
-# By the module that a release names: where its classes are now.
+from .._run.location import Location
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_Settings = namedtuple(
+    "_Settings", "filename_suffix socket lazy drop_when_full timeout_ms write_to_disk"
+)
+
+# By the name of a module in a pickle: the one that now has its classes.
 _MOVED = {
     "tfeventd._column": "tfeventd._results.column",
-    "tfeventd._file_writer": "tfeventd._run.settings",
-    "tfeventd._location": "tfeventd._run.location",
-    "tfeventd._pytorch": "tfeventd._writers.pytorch",
-    "tfeventd._runs": "tfeventd._writers.runs",
-    "tfeventd._settings": "tfeventd._run.settings",
+    "tfeventd._file_writer": __name__,
+    "tfeventd._location": __name__,
+    "tfeventd._pytorch": "tfeventd",
+    "tfeventd._runs": __name__,
+    "tfeventd._settings": __name__,
 }
+
+
+def _state(home: Location, settings: _Settings, dropped: int = 0) -> dict[str, Any]:
+    return {**home._asdict(), **settings._asdict(), "dropped": dropped}
+
+
+Settings, Runs = _Settings, _state
+
+
+def upgrade(members: dict[str, Any]) -> None:
+    """Brings the members of an unpickled writer into today's form."""
+    if "_tfe_location" in members:  # Of 323b298.
+        settings, dropped = members.pop("_tfe_settings"), "_tfe_dropped_before_close"
+        state = _state(members.pop("_tfe_location"), settings, members.pop(dropped, 0))
+        members["_tfeventd"] = state
+        if "logdir" in members:
+            members["_filename_suffix"] = settings.filename_suffix
+            members["_write_to_disk"] = settings.write_to_disk
 
 
 class _Moved(ModuleType):

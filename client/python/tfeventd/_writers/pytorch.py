@@ -8,23 +8,24 @@ from collections.abc import Mapping, Sequence
 
 from .._native import Summary
 from .._run.location import Location
-from .._run.settings import Settings
 from .._values.graphs import from_onnx
-from .._values.imports import images, summaries
+from .._values.lazy import images, summaries
 from .._values.numbers import as_scalar, as_tag
-from .entry import Entry, add_scalars, given, large_for, logs
-from .event_file_writer import EventFileWriterBase
-from .file_writer import FileWriterBase, start
-from .front import Dialect, Front
-from .route import step
+from .event_file_writer import EventFileWriterBase, event_twin
+from .file_writer import FileWriterBase, new_file_writer, start
+from .front import Front
+from .route import routed
 from .runs import Runs
-from .summary_writer import SummaryWriterBase, constructor
+from .summary_methods import SummaryMethods, add_hparams, add_scalars, logs
+from .summary_writer import constructor
+from .twin import Twin
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from .._run.settings import WhenFull
+    from .runs import WhenFull
+    from .summary_methods import Entry
 
 
 class EventFileWriter(EventFileWriterBase):
@@ -32,14 +33,14 @@ class EventFileWriter(EventFileWriterBase):
 
 
 class FileWriter(FileWriterBase):
-    @step()
+    @routed()
     def __init__(
         self, log_dir: Any, max_queue: int = 10, flush_secs: float = 120, filename_suffix: str = ""
     ) -> None:
         start(self, log_dir, max_queue, flush_secs, filename_suffix)
 
 
-class SummaryWriter(SummaryWriterBase):
+class SummaryWriter(SummaryMethods):
     """Logs to TensorBoard, with the methods and the results of PyTorch's writer.
 
     Once a call has returned, its event survives the death of the job. Any thread may use a writer,
@@ -59,6 +60,8 @@ class SummaryWriter(SummaryWriterBase):
         timeout: For how many seconds without progress `flush`, `sync` and `close` wait.
     """
 
+    __module__ = "tfeventd"
+
     @constructor
     def __init__(
         self,
@@ -76,8 +79,7 @@ class SummaryWriter(SummaryWriterBase):
         timeout: float | None = None,
     ) -> None:
         home = Location.of_writer(log_dir, comment, run)
-        settings = Settings.of_writer(socket, lazy, when_full, timeout)
-        self._tfeventd = Runs.of_writer(home, settings)
+        self._tfeventd = Runs.of_writer(FRONT, home, socket, lazy, when_full, timeout)
         self.log_dir: Any = log_dir or home.shown
         self.purge_step = purge_step
         self.max_queue = max_queue
@@ -86,11 +88,15 @@ class SummaryWriter(SummaryWriterBase):
         self.file_writer = self.all_writers = None
         self._get_file_writer()
 
-    @step()
+    def _tfeventd_make(self, folder: Any, is_main: bool) -> Any:
+        return new_file_writer(FRONT, folder, self.max_queue, self.flush_secs, self.filename_suffix)
+
+    @routed()
     def get_logdir(self) -> Any:
         """The folder as it was given, or the run's name."""
         return self.log_dir
 
+    @logs("scalar")
     def add_scalar(
         self,
         tag: str,
@@ -99,17 +105,16 @@ class SummaryWriter(SummaryWriterBase):
         walltime: float | None = None,
         new_style: bool = False,
         double_precision: bool = False,
-    ) -> None:
+    ) -> Entry:
         """Logs one number as a float32; with `new_style` as a tensor, which may be a float64."""
+        tag = as_tag(tag)
+        number = as_scalar(tag, scalar_value)
         if new_style:
-            if _try_tensor_scalar(self, tag, scalar_value, global_step, walltime, double_precision):
-                return None
-        elif _try_scalar(self, tag, scalar_value, global_step, walltime):
-            return None
-        options = given(walltime=walltime, new_style=new_style, double_precision=double_precision)
-        return _add_scalar(self, tag, scalar_value, global_step, **options)
+            summary = Summary.tensor_scalar(tag, number, bool(double_precision))
+            return tag, summary, global_step, walltime
+        return tag, number, global_step, walltime
 
-    @step("scalar")
+    @routed("scalar")
     def add_scalars(
         self,
         main_tag: str,
@@ -122,7 +127,7 @@ class SummaryWriter(SummaryWriterBase):
         walltime = time.time() if walltime is None else walltime
         add_scalars(self, tag, tag, tag_scalar_dict, global_step, walltime)
 
-    @step("hparams")
+    @routed("hparams")
     def add_hparams(
         self,
         hparam_dict: Mapping[str, Any],
@@ -137,7 +142,7 @@ class SummaryWriter(SummaryWriterBase):
 
         With `same_run`, the row is this run's own, and later scalars update its metrics.
         """
-        self._tfeventd.add_hparams(
+        add_hparams(
             self,
             self._get_file_writer(),
             hparam_dict,
@@ -154,7 +159,7 @@ class SummaryWriter(SummaryWriterBase):
     ) -> Entry:
         """Logs an array with its type and shape, for programs to read back."""
         tag = as_tag(tag)
-        return Entry(tag, summaries.tensor(tag, tensor, large_for(self)), global_step, walltime)
+        return tag, summaries.tensor(tag, tensor, self._tfeventd_is_large), global_step, walltime
 
     @logs("image_boxes")
     def add_image_with_boxes(
@@ -173,7 +178,7 @@ class SummaryWriter(SummaryWriterBase):
         summary = images.image_with_boxes(
             tag, img_tensor, box_tensor, labels, rescale, dataformats, own_precision=False
         )
-        return Entry(tag, summary, global_step, walltime)
+        return tag, summary, global_step, walltime
 
     @logs("video", needs="moviepy")
     def add_video(
@@ -187,47 +192,21 @@ class SummaryWriter(SummaryWriterBase):
         """Logs [N, T, C, H, W] clips as one animated GIF."""
         tag = as_tag(tag)
         summary = images.video(tag, vid_tensor, fps, "NTCHW", own_precision=False)
-        return Entry(tag, summary, global_step, walltime)
+        return tag, summary, global_step, walltime
 
-    @step("load_onnx_graph")
+    @routed("load_onnx_graph")
     def add_onnx_graph(self, prototxt: Any) -> None:
         """Logs the graph of an ONNX file."""
         self._get_file_writer().add_onnx_graph(FRONT.graph(from_onnx(prototxt)))
 
 
-@logs("scalar", name="add_scalar")
-def _add_scalar(
-    writer: SummaryWriter,
-    tag: str,
-    value: Any,
-    global_step: Any,
-    walltime: Any = None,
-    new_style: bool = False,
-    double_precision: bool = False,
-) -> Entry:
-    tag = as_tag(tag)
-    number = as_scalar(tag, value)
-    payload = Summary.tensor_scalar(tag, number, bool(double_precision)) if new_style else number
-    return Entry(tag, payload, global_step, walltime)
-
-
-def _new_file_writer(make: Any, writer: SummaryWriter, folder: Any, main: bool) -> Any:
-    return make(folder, writer.max_queue, writer.flush_secs, writer.filename_suffix)
-
-
-def _sub_run_name(tag: str, key: str) -> str:
-    return f"{tag.replace('/', '_')}_{key}"
-
-
-class _Dialect(Dialect):
-    module = "torch.utils.tensorboard.writer"
-    event_module = "tensorboard.summary.writer.event_file_writer"
+class _Front(Front):
     messages = "tensorboard.compat.proto"
     folder_argument = "log_dir"
-    new_file_writer = _new_file_writer
-    sub_run_name = _sub_run_name
-    sub_run_folder = "{}/{}".format
-    clean = as_tag
+    scalar_options = ("new_style", "double_precision")
+    sub_run_name = staticmethod(lambda tag, key: f"{tag.replace('/', '_')}_{key}")
+    sub_run_folder = staticmethod("{}/{}".format)
+    clean = staticmethod(as_tag)
     own_precision = False
     profile_tag = "step1"
     numbered_mesh_tags = False
@@ -236,6 +215,18 @@ class _Dialect(Dialect):
     hparams_at_step_zero = False
 
 
-FRONT = Front(_Dialect, SummaryWriter, FileWriter, EventFileWriter)
-_try_scalar = FRONT.from_add_scalar.try_scalar
-_try_tensor_scalar = FRONT.from_add_scalar.try_tensor_scalar
+_MODULE = "torch.utils.tensorboard.writer"
+FRONT = _Front(
+    Twin(
+        SummaryWriter,
+        _MODULE,
+        needs="_get_file_writer all_writers file_writer filename_suffix log_dir purge_step",
+        may_set="default_bins flush_secs max_queue",
+    ),
+    Twin(FileWriter, _MODULE, needs="event_writer", may_set=""),
+    event_twin(
+        EventFileWriter,
+        "tensorboard.summary.writer.event_file_writer",
+        needs="_async_writer _logdir write",
+    ),
+)

@@ -3,120 +3,143 @@
     add_figure > add_image > _get_file_writer > FileWriter.add_summary > add_event > EventFileWriter
                      `----- short cut, while nobody has touched any of these -----'
 
-Our classes have the original's steps, which call each other with the original's arguments. So an
-override in a subclass or on an instance is found as in any class. Two things are added here:
+Our classes have the original's methods, which call each other with the original's arguments. So an
+override in a subclass or on an instance is found as in any class. Four things do the rest:
 
-- `step` sees a patch to the original's class, which our method would hide, and calls that instead.
-- `short_cut` makes the native check that says when the steps may be skipped.
+- A `Twin` makes our class a subclass of its original, so that the original's code can run on our
+  objects. It knows what has been patched there, and whether a release has changed too much.
+- `routed` decides, for each call, whose method runs. To `follow` is to run the original's. A call
+  follows if that is patched, if only the original knows an argument, or if the object has the
+  member `_tfeventd_follows`, with which it stays with the original's code for good.
+- An `Opening` tells the EventFileWriters that a call makes where and how to log, whoever's code
+  makes them. That is how a call that follows still ends at the daemon.
+- A native `ShortCut` checks that the methods between a writer and its run are all ours, and then
+  skips them. Without it the same events would be logged, only later.
 """
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from types import FunctionType, ModuleType
+from types import FunctionType
 
-from .._native import Hop, ShortCut
-from .._values.imports import when_imported
-from .._values.numbers import reader_for
+from .._native import Hop
+from .._run.errors import Error, LeftToOriginal, TooLargeError
+from .notices import notify_once
 from .twin import Twin
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, ParamSpec, TypeVar
+    from typing import Any, TypeVar
 
-    _Arguments = ParamSpec("_Arguments")
-    _Result = TypeVar("_Result")
+    _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
-def step(
-    conversion: str = "", name: str = ""
-) -> Callable[[Callable[_Arguments, _Result]], Callable[_Arguments, _Result]]:
+def routed(
+    conversion: str = "", then: Callable[..., None] | None = None, needs: str = ""
+) -> Callable[[_Method], _Method]:
     """Marks a method that the original has too.
 
-    `conversion` names the function that the original's method uses, which can be replaced as well.
-    `name` is the original's name for the method, if ours has another.
+    Args:
+        conversion: The function that the original's method uses, which can be patched as well.
+        then: Takes what the method returns, and logs it. Such a method has done nothing if it
+            refuses a value, so the original may try.
+        needs: A package without which the original would log nothing.
     """
 
-    def decorate(method: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-        public = name or method.__name__
-        additions = frozenset(getattr(method, "__kwdefaults__", None) or ())
+    def decorate(method: _Method) -> _Method:
+        name = method.__name__
+        additions = frozenset(method.__kwdefaults__ or ())
 
         @functools.wraps(method)
-        def routed(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-            follows = self._TFEVENTD_TWIN.must_follow(self, public, conversion)
-            if follows and additions.isdisjoint(kwargs):
-                return follow(self, public, *args, **kwargs)
-            return method(self, *args, **kwargs)
+        def route(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+            twin: Twin = self._TFEVENTD_TWIN
+            if twin.must_follow(self, name, conversion) and additions.isdisjoint(kwargs):
+                return follow(self, name, *args, **kwargs)
+            try:
+                result = method(self, *args, **kwargs)
+            except (TypeError, ValueError) as error:
+                is_left = isinstance(error, LeftToOriginal)
+                # Python refuses an unknown argument before the method has a frame.
+                is_foreign = is_left or not (error.__traceback__ and error.__traceback__.tb_next)
+                is_refused = then is not None and not isinstance(error, TooLargeError)
+                may_try = (is_foreign or is_refused) and additions.isdisjoint(kwargs)
+                if not (may_try and twin.load() and hasattr(twin.original, name)):
+                    raise
+                if is_left:
+                    notify_once(name, f"{twin.name}.{name} goes to the original writer: {error}")
+                if is_foreign:
+                    return follow(self, name, *args, **kwargs)
+                if not _original_takes(self, name, needs, args, kwargs):
+                    raise  # Ours names the tag.
+                return None
+            return then(self, *result) if then else result
 
-        return routed  # type: ignore[return-value]
+        return route  # type: ignore[return-value]
 
     return decorate
 
 
 def follow(instance: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
     """Runs the original's method. The writers that it opens go through the daemon too."""
-    instance._TFEVENTD_TWIN.choose_entries()
+    twin: Twin = instance._TFEVENTD_TWIN
+    if name == "__init__" and twin.why_unfit:
+        instance._tfeventd_follows = twin.why_unfit
     with instance._tfeventd_opening(name):
-        return instance._TFEVENTD_TWIN.method(instance, name)(*args, **kwargs)
+        return twin.method(instance, name)(*args, **kwargs)
 
 
-_STEP_CODE = step()(follow).__code__
+def _original_takes(instance: Any, name: str, needs: str, args: Any, kwargs: Any) -> bool:
+    try:
+        if needs:
+            __import__(needs)
+        follow(instance, name, *args, **kwargs)
+    except (Error, Warning):
+        raise
+    except Exception:
+        return False
+    return True
 
 
-def step_while_patched(twin: Twin, name: str) -> None:
-    """For a method that has no time to be a step, and so cannot see how its arguments were given.
+def with_short_cut(method: _Method, short_cut: Callable[[Any, Any, Any], bool]) -> _Method:
+    """For the calls that a job makes at every step, which C++ takes whole if it can."""
 
-    It is a step from when a patch to the original's method is seen until that is undone.
-    """
-    plain = vars(twin.ours)[name]
+    @functools.wraps(method)
+    def call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if short_cut(self, args, kwargs):
+            return None
+        return method(self, *args, **kwargs)
 
-    @step()
-    @functools.wraps(plain, (*functools.WRAPPER_ASSIGNMENTS, "__kwdefaults__"))
-    def checked(self: Any, /, *args: Any, **kwargs: Any) -> None:
-        twin.choose_entries()
-        plain(self, *args, **kwargs)
-
-    twin.entries[name] = plain, checked
+    return call  # type: ignore[return-value]
 
 
 def hop(
-    twin: Twin, skipped: Sequence[str], leads_to: str, states: Sequence[str] = (), entry: str = ""
+    twin: Twin, skipped: Sequence[str], leads_to: str, states: Sequence[str] = (), called: str = ""
 ) -> Hop:
     """One object on a route, whose attribute `leads_to` holds the next.
 
     Args:
         skipped: Its methods that the short cut leaves out.
         states: Attributes that it has only while it must not be skipped.
-        entry: Its method that takes the short cut.
+        called: Its method that takes the short cut.
     """
 
     def is_plain(cls: Any) -> bool:
-        """Whether a class has the steps as we wrote them. Asked again after any change to it."""
+        """Whether a class has the methods as we wrote them. Asked again after any change to it."""
         return (
             issubclass(cls, twin.ours)
             and cls.__getattribute__ is object.__getattribute__
             and getattr(cls, leads_to, None) is None
-            and all(_is_step(getattr(cls, name, None), name) for name in skipped)
-            and not any(map(twin.is_patched, (*skipped, entry)))
+            and all(_is_routed(getattr(cls, name, None), name) for name in skipped)
+            and not any(map(twin.is_patched, (*skipped, called)))
         )
 
-    return Hop((*skipped, *states), leads_to, is_plain)
+    return Hop((*skipped, *states, "_tfeventd_follows"), leads_to, is_plain)
 
 
-def _is_step(function: Any, name: str) -> bool:
-    own = type(function) is FunctionType and function.__code__ is _STEP_CODE
+_ROUTE_CODE = routed()(follow).__code__
+
+
+def _is_routed(function: Any, name: str) -> bool:
+    own = type(function) is FunctionType and function.__code__ is _ROUTE_CODE
     return own and function.__name__ == name
-
-
-def short_cut(*hops: Hop) -> ShortCut:
-    return ShortCut(hops, reader_for)
-
-
-def _hide_from_torch_compile(trace_rules: ModuleType) -> None:
-    """Its tracer then treats this package as it treats PyTorch's own writer."""
-    if add := getattr(trace_rules, "add", None):
-        add("tfeventd")
-
-
-when_imported("torch._dynamo.trace_rules", _hide_from_torch_compile)

@@ -6,8 +6,9 @@ import contextlib
 from collections.abc import Callable
 
 from .._run.location import Location
-from .._run.run import Run, open_run
+from .._run.run import Run
 from .._run.settings import Settings
+from .opening import open_run
 
 
 class SubRunOpener(contextlib.ExitStack):
@@ -25,16 +26,22 @@ class SubRunOpener(contextlib.ExitStack):
         self._unmarked: set[str] | None = None
 
     def open(
-        self, location: Location, settings: Settings, purge_step: int | None, new_file: bool
+        self,
+        location: Location,
+        settings: Settings,
+        purge_step: int | None,
+        new_file: bool,
+        *,
+        unasked: bool,
     ) -> Run:
         parent = self._parent()
         name = parent and parent.location.way_down_to(location)
         if not parent or not name:
-            return open_run(location, settings, purge_step, new_file)
+            return open_run(location, settings, purge_step, new_file, unasked=unasked)
         way_up = "/".join(".." for _ in name.split("/"))
         is_late = name in self._unpurged and name in self._unmarked_in_our_turn(parent)
         step = self._unpurged.get(name) if is_late else purge_step
-        run = open_run(location, settings, step, new_file, way_up)
+        run = open_run(location, settings, step, new_file, way_up, unasked=unasked)
         self._unpurged.pop(name, None)
         if is_late:
             self.callback(run.wait_unless_lagging)  # Whoever comes next must find it in the file.

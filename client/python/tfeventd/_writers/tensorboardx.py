@@ -11,17 +11,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from .._native import Summary
 from .._run.errors import missing
 from .._run.location import Location
-from .._run.settings import Settings
 from .._values.graphs import from_onnx, from_openvino
-from .._values.imports import images
+from .._values.lazy import images
 from .._values.numbers import as_numbers, as_scalar, as_step, as_tag, as_text
-from .entry import Entry, add_scalars, given, logs
-from .event_file_writer import EventFileWriterBase
-from .file_writer import FileWriterBase, start
-from .front import Dialect, Front
-from .route import step
+from .event_file_writer import EventFileWriterBase, event_twin
+from .file_writer import FileWriterBase, NoFileWriter, new_file_writer, start
+from .front import Front
+from .route import routed
 from .runs import Runs
-from .summary_writer import SummaryWriterBase, constructor
+from .summary_methods import SummaryMethods, add_hparams, add_scalars, logs
+from .summary_writer import constructor
+from .twin import Twin
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 
     from typing_extensions import Self
 
-    from .._run.settings import WhenFull
+    from .runs import WhenFull
+    from .summary_methods import Entry
 
 
 @functools.lru_cache(maxsize=65536)
@@ -53,14 +54,14 @@ class EventFileWriter(EventFileWriterBase):
 
 
 class FileWriter(FileWriterBase):
-    @step()
+    @routed()
     def __init__(
         self, logdir: Any, max_queue: int = 10, flush_secs: float = 120, filename_suffix: str = ""
     ) -> None:
         start(self, logdir, max_queue, flush_secs, filename_suffix)
 
 
-class SummaryWriter(SummaryWriterBase):
+class SummaryWriter(SummaryMethods):
     """Logs to TensorBoard, with the methods and the results of tensorboardX's writer.
 
     The arguments are those of tfeventd.SummaryWriter, and:
@@ -71,11 +72,14 @@ class SummaryWriter(SummaryWriterBase):
         comet_config: Also logs to Comet, through tensorboardX's own code, which must be installed.
     """
 
-    # The original's code reads these. A writer has its own config only if it logs to Comet.
+    __module__ = "tfeventd.tensorboardx"
+
+    # The original's code reads these, which a released pickle may lack.
     _comet_config: Mapping[str, Any] | None = {"disabled": True}
     _comet_logger = None
     _max_queue: int | None = 10
     _flush_secs: float | None = 120
+    _write_to_disk: bool | None = True
     kwargs: Mapping[str, Any] = {}
 
     @constructor
@@ -98,13 +102,13 @@ class SummaryWriter(SummaryWriterBase):
         timeout: float | None = None,
         **kwargs: Any,
     ) -> None:
+        if kwargs:
+            raise TypeError(f"SummaryWriter has no argument {next(iter(kwargs))!r}")
         folder = log_dir if logdir is None else logdir
         home = Location.of_writer(folder, comment, run)
-        settings = Settings.of_writer(socket, lazy, when_full, timeout)
-        self._tfeventd = Runs.of_writer(home, settings._replace(write_to_disk=bool(write_to_disk)))
+        self._tfeventd = Runs.of_writer(FRONT, home, socket, lazy, when_full, timeout)
         self.logdir: Any = folder or home.shown
-        uses_comet = _uses_comet(comet_config)
-        if uses_comet and not self._TFEVENTD_TWIN.load():
+        if _uses_comet(comet_config) and not self._TFEVENTD_TWIN.load():
             raise missing("tensorboardX", "comet_config")
         self.purge_step = purge_step
         self._max_queue = max_queue
@@ -115,9 +119,26 @@ class SummaryWriter(SummaryWriterBase):
         self.file_writer = self.all_writers = None
         self._get_file_writer()
         self.scalar_dict: dict[str, list[list[Any]]] = {}
-        if uses_comet:
-            self._comet_config = comet_config
+        self._comet_config = comet_config
+        self._tfeventd_settle()
 
+    def _tfeventd_make(self, folder: Any, is_main: bool) -> Any:
+        if not self._write_to_disk:
+            return NoFileWriter(folder)
+        return new_file_writer(
+            FRONT,
+            logdir=folder,
+            max_queue=self._max_queue,
+            flush_secs=self._flush_secs,
+            filename_suffix=self._filename_suffix,
+            **(self.kwargs if is_main else {}),
+        )
+
+    def _tfeventd_settle(self) -> None:
+        if _uses_comet(self._comet_config):
+            self._tfeventd_follows = True
+
+    @logs("scalar")
     def add_scalar(
         self,
         tag: str,
@@ -126,19 +147,17 @@ class SummaryWriter(SummaryWriterBase):
         walltime: float | None = None,
         display_name: str | None = "",
         summary_description: str | None = "",
-    ) -> None:
+    ) -> Entry:
         """Logs one number, as a float32."""
-        described = display_name or summary_description
-        if described or not _try_scalar(self, _rewritten(tag), scalar_value, global_step, walltime):
-            options = given(
-                walltime=walltime,
-                display_name=display_name,
-                summary_description=summary_description,
-            )
-            return _add_scalar(self, tag, scalar_value, global_step, **options)
-        return None
+        tag = _clean(tag)
+        number = as_scalar(tag, scalar_value)
+        if not (display_name or summary_description):
+            return tag, number, global_step, walltime
+        name = as_text(display_name, f"tag {tag!r}: display_name")
+        description = as_text(summary_description, f"tag {tag!r}: summary_description")
+        return tag, Summary.described_scalar(tag, number, name, description), global_step, walltime
 
-    @step("scalar")
+    @routed("scalar")
     def add_scalars(
         self,
         main_tag: str,
@@ -155,7 +174,7 @@ class SummaryWriter(SummaryWriterBase):
         for key, number in values.items():
             self.scalar_dict.setdefault(folders[key], []).append([float(walltime), whole, number])
 
-    @step()
+    @routed()
     def export_scalars_to_json(self, path: str | os.PathLike[str]) -> None:
         """Saves and forgets what add_scalars() has logged: `{folder: [[time, step, value]]}`."""
         import json
@@ -164,7 +183,7 @@ class SummaryWriter(SummaryWriterBase):
             file.write(json.dumps(self.scalar_dict))
         self.scalar_dict = {}
 
-    @step("hparams")
+    @routed("hparams")
     def add_hparams(
         self,
         hparam_dict: Mapping[str, Any],
@@ -176,9 +195,7 @@ class SummaryWriter(SummaryWriterBase):
     ) -> None:
         """As tfeventd.SummaryWriter.add_hparams."""
         file_writer = self.file_writer or self._get_file_writer()
-        self._tfeventd.add_hparams(
-            self, file_writer, hparam_dict, metric_dict, None, name, global_step, same_run
-        )
+        add_hparams(self, file_writer, hparam_dict, metric_dict, None, name, global_step, same_run)
 
     @logs("image_boxes")
     def add_image_with_boxes(
@@ -200,7 +217,7 @@ class SummaryWriter(SummaryWriterBase):
         summary = images.image_with_boxes(
             tag, img_tensor, box_tensor, labels, rescale, dataformats, own_precision=True
         )
-        return Entry(tag, summary, global_step, walltime)
+        return tag, summary, global_step, walltime
 
     @logs("video", needs="moviepy")
     def add_video(
@@ -215,14 +232,14 @@ class SummaryWriter(SummaryWriterBase):
         """Logs a batch of clips as one animated GIF."""
         tag = _clean(tag)
         summary = images.video(tag, vid_tensor, fps, dataformats, own_precision=True)
-        return Entry(tag, summary, global_step, walltime)
+        return tag, summary, global_step, walltime
 
-    @step("load_onnx_graph")
+    @routed("load_onnx_graph")
     def add_onnx_graph(self, onnx_model_file: Any) -> None:
         """Logs the graph of an ONNX file."""
         self._get_file_writer().add_onnx_graph(FRONT.graph(from_onnx(onnx_model_file)))
 
-    @step("load_openvino_graph")
+    @routed("load_openvino_graph")
     def add_openvino_graph(self, xmlname: str | os.PathLike[str]) -> None:
         """Logs the graph of an OpenVINO model's XML file."""
         self._get_file_writer().add_openvino_graph(FRONT.graph(from_openvino(xmlname)))
@@ -236,50 +253,13 @@ class SummaryWriter(SummaryWriterBase):
             yield self
 
 
-@logs("scalar", name="add_scalar")
-def _add_scalar(
-    writer: SummaryWriter,
-    tag: str,
-    value: Any,
-    global_step: Any,
-    walltime: Any = None,
-    display_name: str = "",
-    summary_description: str = "",
-) -> Entry:
-    tag = _clean(tag)
-    number = as_scalar(tag, value)
-    if not (display_name or summary_description):
-        return Entry(tag, number, global_step, walltime)
-    name = as_text(display_name, f"tag {tag!r}: display_name")
-    description = as_text(summary_description, f"tag {tag!r}: summary_description")
-    return Entry(
-        tag, Summary.described_scalar(tag, number, name, description), global_step, walltime
-    )
-
-
-def _new_file_writer(make: Any, writer: SummaryWriter, folder: Any, main: bool) -> Any:
-    return make(
-        logdir=folder,
-        max_queue=writer._max_queue,
-        flush_secs=writer._flush_secs,
-        filename_suffix=writer._filename_suffix,
-        **(writer.kwargs if main else {}),
-    )
-
-
-def _sub_run_name(tag: str, key: str) -> str:
-    return os.path.join(tag, key.lstrip("/"))
-
-
-class _Dialect(Dialect):
-    module = "tensorboardX.writer"
-    event_module = "tensorboardX.event_file_writer"
+class _Front(Front):
     messages = "tensorboardX.proto"
     folder_argument = "logdir"
-    new_file_writer = _new_file_writer
-    sub_run_name = _sub_run_name
-    sub_run_folder = os.path.join
-    clean = _clean
+    scalar_tag = _rewritten
+    sub_run_name = staticmethod(lambda tag, key: os.path.join(tag, key.lstrip("/")))
+    sub_run_folder = staticmethod(os.path.join)
+    clean = staticmethod(_clean)
     own_precision = True
     profile_tag = "profiler"
     numbered_mesh_tags = True
@@ -287,20 +267,20 @@ class _Dialect(Dialect):
     bool_hparams = True
     hparams_at_step_zero = True
 
-    @staticmethod
-    def after_original_constructor(writer: Any) -> None:
-        runs, members = writer._tfeventd, vars(writer)
-        writes = bool(members.get("_write_to_disk", True))
-        runs.settings = runs.settings._replace(write_to_disk=writes)
-        if not _uses_comet(writer._comet_config):
-            members.pop("_comet_config", None)
 
-
-FRONT = Front(
-    _Dialect,
-    SummaryWriter,
-    FileWriter,
-    EventFileWriter,
-    foreign_state="_comet_config",
+_MODULE = "tensorboardX.writer"
+FRONT = _Front(
+    Twin(
+        SummaryWriter,
+        _MODULE,
+        needs="_comet_config _comet_logger _filename_suffix _flush_secs _get_file_writer "
+        "_max_queue _write_to_disk all_writers file_writer logdir purge_step scalar_dict",
+        may_set="_default_metadata default_bins kwargs",
+    ),
+    Twin(FileWriter, _MODULE, needs="event_writer", may_set="_default_metadata"),
+    event_twin(
+        EventFileWriter,
+        "tensorboardX.event_file_writer",
+        needs="_closed _ev_writer _event_queue _logdir _worker put stop",
+    ),
 )
-_try_scalar = FRONT.from_add_scalar.try_scalar

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from types import FunctionType, ModuleType
 
-from .._values.imports import when_imported
+from .imports import names_in, when_imported
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,55 +15,80 @@ if TYPE_CHECKING:
 
 
 class Twin:
-    """Makes our class a subclass of the original once the job has that, and sees patches to it."""
+    """Makes our class a subclass of the original once the job has that, and sees patches to it.
 
-    def __init__(
-        self,
-        ours: type,
-        module: str,
-        keeps_original: Callable[[Any], bool] = lambda _: False,
-    ) -> None:
-        """`keeps_original` says whether an instance runs the original's code in every method."""
+    The original's code may then run on our objects, so the two must agree on their members.
+    """
+
+    def __init__(self, ours: Any, module: str, needs: str, may_set: str | None = None) -> None:
+        """Both lists are names with spaces between them.
+
+        Args:
+            needs: What the original must still use, or we leave its writers to it.
+            may_set: What else its constructor is known to set. If it sets more, it runs in place
+                of ours. None is for a class whose original constructor must never run for that.
+        """
         self.ours = ours
         self.module = module
         self.name = f"{module.removesuffix('.writer')}.{ours.__name__}"
         self.original: Any = None
-        self.taken_over = False
-        self._base = ours.__bases__[0]
-        self._keeps_original = keeps_original
-        self._adopted: Callable[[], None] = lambda: None
-        self._package = module.partition(".")[0] + "."
         self.names: dict[str, Any] = {}
+        """The globals of the original's module."""
+        self.taken_over = False
+        self.why_unfit: str | None = None
+        self.when_adopted: Callable[[], None] = lambda: None
+        self._needs = needs.split()
+        self._known = None if may_set is None else {*self._needs, *may_set.split()}
+        self._has_new_members = False
+        self._bases = ours.__mro__[1:-1]
         self._missing = False
-        self.entries: dict[str, tuple[object, object]] = {}
+        ours._TFEVENTD_TWIN = self
         # Tools that wrap a class's methods look for them in its own dict, as the original has them.
-        for name, member in vars(self._base).items():
-            inherited = type(member) is FunctionType and name not in vars(ours)
-            if inherited and (hasattr(member, "__wrapped__") or not name.startswith("_")):
-                setattr(ours, name, member)
-        when_imported(module, self._adopt)
+        for base in self._bases:
+            for name, member in vars(base).items():
+                inherited = type(member) is FunctionType and name not in vars(ours)
+                if inherited and (hasattr(member, "__wrapped__") or not name.startswith("_")):
+                    setattr(ours, name, member)
 
-    def when_adopted(self, callback: Callable[[], None]) -> None:
-        """Calls back now if there is an original, and whenever its module has defined one."""
-        self._adopted = callback
-        if self.original is not None:
-            callback()
+    def adopt_when_imported(self) -> None:
+        when_imported(self.module, self._adopt)
 
     def _adopt(self, module: ModuleType) -> None:
         # A tracker may have put its own subclass under the name already.
         named = getattr(module, self.ours.__name__, None)
-        for cls in named.__mro__ if isinstance(named, type) else ():
-            if cls.__module__ == self.module:
-                self.original, self.names = cls, vars(module)
-                self.ours.__bases__ = (self._base, cls)
-                self._adopted()
-                return
+        if not isinstance(named, type):
+            return
+        original = next((cls for cls in named.__mro__ if cls.__module__ == self.module), None)
+        if original is None:
+            raise LookupError(f"{self.ours.__name__} comes from {named.__module__}")
+        self.ours.__bases__ = (self._bases[0], original)
+        self.original, self.names = original, vars(module)
+        self._compare_members()
+        self.when_adopted()
+
+    def _compare_members(self) -> None:
+        """By the original's code, unless a patch hides some of that."""
+        import dis
+        import inspect
+
+        functions = {k: v for k, v in vars(self.original).items() if type(v) is FunctionType}
+        methods = {name: inspect.unwrap(function) for name, function in functions.items()}
+        is_own = [getattr(each, "__globals__", None) is self.names for each in methods.values()]
+        if "__init__" not in methods or not all(is_own):
+            return
+        used = set().union(*map(names_in, methods.values()))
+        gone = [name for name in self._needs if name not in used]
+        self.why_unfit = f"this release's {self.name} has no {gone[0]}" if gone else None
+        code = dis.get_instructions(methods["__init__"])
+        members = {each.argval for each in code if each.opname == "STORE_ATTR"}
+        self._has_new_members = self._known is not None and not members <= self._known
 
     def take_over(self, module: ModuleType) -> None:
         """Puts our class under the original's name, for tfeventd-run."""
         self._adopt(module)
-        setattr(module, self.ours.__name__, self.ours)
-        self.taken_over = True
+        if self.original is not None:
+            setattr(module, self.ours.__name__, self.ours)
+            self.taken_over = True
 
     def load(self) -> bool:
         """Imports the original, and says whether it is installed."""
@@ -93,24 +118,19 @@ class Twin:
         """For a function that the original's module has imported, such as `image`."""
         function = self.names.get(conversion)
         if type(function) is FunctionType:
-            return not function.__globals__.get("__name__", "").startswith(self._package)
+            home: str = function.__globals__.get("__name__", "")
+            return home.partition(".")[0] != self.module.partition(".")[0]
         return function is not None
 
-    def must_follow(self, instance: object, method: str, conversion: str) -> bool:
+    def must_follow(self, instance: object, method: str, conversion: str = "") -> bool:
         """Whether a call has to run the original's method in place of ours."""
         return self.original is not None and (
             self.is_patched(method)
             or self.is_replaced(conversion)
-            or (self._keeps_original(instance) and hasattr(self.original, method))
+            or ("_tfeventd_follows" in vars(instance) and hasattr(self.original, method))
+            or (method == "__init__" and (self._has_new_members or self.why_unfit is not None))
         )
-
-    def choose_entries(self) -> None:
-        """`entries` has methods in two forms: for a plain original, and for a patched one."""
-        for name, forms in self.entries.items():
-            current, wanted = vars(self.ours).get(name), forms[self.is_patched(name)]
-            if current is not wanted and current in forms:
-                setattr(self.ours, name, wanted)
 
     def method(self, instance: object, name: str) -> Any:
         """The original's method as it is now, bound to one of our instances."""
-        return getattr(super(self._base, instance), name)
+        return getattr(super(self._bases[-1], instance), name)

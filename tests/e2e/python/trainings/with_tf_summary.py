@@ -165,6 +165,11 @@ def raw_ops(writer, _):
 
 
 @case
+def raw_ops_without_a_writer(*_):
+    yield attempt(tf.raw_ops.FlushSummaryWriter, writer=tf.raw_ops.SummaryWriter(shared_name="x"))
+
+
+@case
 def bad_input(*_):
     for value in ([1.0], np.ones((1, 1)), "text", None, {}, 2**70, 1e300):
         yield attempt(summary.scalar, "a", value, 0)

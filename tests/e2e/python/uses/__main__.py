@@ -3,10 +3,10 @@
 A use works in a folder of its own, and leaves there what it returned, as result.json.
 """
 
-import contextlib
 import functools
 import importlib
 import json
+import os
 import sys
 import traceback
 from pathlib import Path
@@ -41,12 +41,13 @@ def main(way):
         lib = library(front, way)
         for name, use in uses.items():
             Path(front, name).mkdir(parents=True)
-            with contextlib.chdir(Path(front, name)):
-                try:
-                    result = {"returned": use(lib)}
-                except Exception:
-                    result = {"raised": traceback.format_exc()}
-                Path("result.json").write_text(json.dumps(result))
+            os.chdir(Path(front, name))
+            try:
+                result = {"returned": use(lib)}
+            except Exception:
+                result = {"raised": traceback.format_exc()}
+            Path("result.json").write_text(json.dumps(result))
+            os.chdir("../..")
 
 
 main(sys.argv[1])

@@ -33,7 +33,8 @@ class Table(dict):
 
 
 Name = enum.Enum("Name", {"LOSS": "train/loss"}, type=str)
-Split = enum.StrEnum("Split", {"VALID": "valid"})
+Split = enum.Enum("Split", {"VALID": "valid"}, type=str)
+Split.__str__, Split.__format__ = str.__str__, str.__format__  # A StrEnum, which 3.10 lacks.
 Epoch = enum.IntEnum("Epoch", {"LAST": 9})
 
 TAGS = ["a", "b/c d", "é", Text("sub"), Name.LOSS, Split.VALID, np.str_("np"), b"bytes"]

@@ -16,12 +16,14 @@ if TYPE_CHECKING:
 
 # replace.py says what happens to each.
 _WRITERS = (
-    "tensorboard.plugins.scalar.summary_v2",
+    "tensorboard.summary.v2",
     "tensorboard.summary.writer.event_file_writer",
+    "tensorboardX",
     "tensorboardX.event_file_writer",
     "tensorboardX.writer",
+    "tensorflow",
     "tensorflow.python.ops.gen_summary_ops",
-    "tensorflow.python.summary.writer.event_file_writer",
+    "torch.utils.tensorboard",
     "torch.utils.tensorboard.writer",
 )
 _PACKAGE = os.path.abspath(os.path.join(__file__, "../../.."))
@@ -30,8 +32,8 @@ _PACKAGE = os.path.abspath(os.path.join(__file__, "../../.."))
 class ImportWatch:
     """A finder for sys.meta_path that calls back once a module has run, before anyone gets it."""
 
-    def __init__(self) -> None:
-        self.callbacks: dict[str, list[Callable[[ModuleType], object]]] = {}
+    def __init__(self, callbacks: "dict[str, list[Callable[[ModuleType], object]]]") -> None:
+        self.callbacks = callbacks
         self._searching: set[str] = set()
 
     def find_spec(
@@ -66,6 +68,9 @@ class _Loader:
         return getattr(self._loader, name)
 
     def exec_module(self, module: "ModuleType") -> None:
+        # Tools that read a package's files go by the type of its loader.
+        if module.__spec__ is not None:
+            module.__loader__ = module.__spec__.loader = self._loader
         self._loader.exec_module(module)
         for callback in self._callbacks:
             callback(module)
@@ -73,8 +78,7 @@ class _Loader:
 
 class _Launcher(ImportWatch):
     def __init__(self) -> None:
-        super().__init__()
-        self.callbacks = {name: [self._take_over] for name in _WRITERS}
+        super().__init__({name: [self._take_over] for name in _WRITERS})
         self._failed = False
 
     def find_spec(
@@ -95,7 +99,7 @@ class _Launcher(ImportWatch):
             return
         try:
             from tfeventd._launch.replace import take_over
-        except (ImportError, SyntaxError) as error:
+        except Exception as error:
             self._failed = True
             sys.stderr.write(
                 f"tfeventd-run: {sys.executable} cannot load tfeventd ({error}), so it keeps the "
