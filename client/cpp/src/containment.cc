@@ -111,6 +111,12 @@ bool outlives_job(const std::string& folder) {
   return slurm_step().empty() || !init_lacks_mount(&Mount::device, device);
 }
 
+// gVisor spares none. It counts its namespaces from 1, where Linux's numbers all have ten digits.
+bool first_process_is_spared() {
+  const std::string pids = link_in_proc("self/ns/pid");
+  return pids.empty() || pids.size() == kNodesPids.size();
+}
+
 void announce_launcher() {
   ::setenv(kLauncherVariable, this_place().c_str(), 1);
 }

@@ -12,6 +12,9 @@ bool daemon_would_die_with_job();
 // Whether the files in `folder` are likely to be there still, once that has happened.
 bool outlives_job(const std::string& folder);
 
+// Whether a namespace's first process ignores the signals that it does not handle, as on Linux.
+bool first_process_is_spared();
+
 // Tells the processes that this one starts that it will wait for their events.
 void announce_launcher();
 

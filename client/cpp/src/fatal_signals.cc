@@ -29,7 +29,9 @@ struct FatalSignal {
 
 constinit std::array<FatalSignal, 6> fatal_signals{
     {{SIGSEGV}, {SIGBUS}, {SIGFPE}, {SIGILL}, {SIGABRT}, {SIGTERM}}};
-constinit std::atomic<bool> are_signals_caught{false};  // Orders nothing.
+// Neither orders anything.
+constinit std::atomic<bool> are_signals_caught{false};
+constinit std::atomic<bool> is_first_spared{true};
 
 void on_fatal_signal(int number, siginfo_t* info, void* context);
 
@@ -41,8 +43,8 @@ SignalAction action_for(int number) {
 
 void catch_if_default(FatalSignal& signal) {
   if (action_for(signal.number).sa_handler != SIG_DFL) return;
-  // The kernel spares a namespace's first process all signals but its own faults.
-  if (signal.number == SIGTERM && ::getpid() == 1) return;
+  // A handler would cut the job's sleeps short, for a signal that it ignores.
+  if (signal.number == SIGTERM && ::getpid() == 1 && is_first_spared) return;
   SignalAction ours{};
   ours.sa_sigaction = on_fatal_signal;
   ours.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
@@ -188,6 +190,7 @@ void catch_fatal_signals() {
   static constinit std::atomic<pid_t> decided_in{0};  // A child may be in another container.
   if (!are_signals_caught && decided_in.exchange(::getpid()) != ::getpid() &&
       daemon_would_die_with_job() && !launcher_stays()) {
+    is_first_spared = first_process_is_spared();
     // Only now: a handler that comes later may call ours, which must not call it back.
     for (FatalSignal& signal : fatal_signals) catch_before_jobs_handler(signal);
     std::atexit(on_exit_call);

@@ -215,7 +215,8 @@ def test_a_core_dump_is_as_without_us(place, death):
     def dump_of(folder):
         """The signal with its code, and the instruction and stack that the thread was at."""
         job = ("setarch", "-R", program("crashing_job"), folder, "-", "-", death)
-        run("prlimit", "--core=unlimited", *CONTAINER, *place, *job, check=False)
+        dumping = ("prlimit", "--core=unlimited", *job)
+        run("prlimit", "--core=0:", *CONTAINER, *place, *dumping, check=False)
         (core,) = Path().glob("core*")  # The kernel's core_pattern must be the usual one.
         data = core.read_bytes()
         core.unlink()
