@@ -147,10 +147,11 @@ def slurm(tmp_path, monkeypatch, request):
 @pytest.mark.parametrize("slurm", ["cgroup", "linuxproc"], indirect=True)
 def test_slurm_loses_nothing_to_scancel_or_a_time_limit(slurm, private_daemons, launcher):
     def submit(name, *options):
+        earlier = set(private_daemons.pids())  # linuxproc does not see a daemon, which then idles.
         step = shlex.join(["srun", *launcher, *command(FLOOD, name, "slowly")])
         job = run("sbatch", "--parsable", "--ntasks=8", *options, "--wrap", step).stdout.strip()
         wait_until(lambda: all(count_in(Path(name, str(r))) > 100 for r in range(8)), "its tasks")
-        assert len(private_daemons.pids()) == 1
+        assert len(set(private_daemons.pids()) - earlier) == 1
         return job
 
     def check(name, job, state):
