@@ -1,13 +1,14 @@
 """The C++ client. Every call that works on an array or may wait releases the GIL."""
 
 from collections.abc import Callable, Sequence
+from types import FrameType
 from typing import Any, TypeAlias
 
-from ._run.run import Run
-from ._values.arrays import Array
+import numpy
 
 __version__: str
 
+Array: TypeAlias = numpy.ndarray[Any, Any]
 Setting: TypeAlias = bool | float | str
 HParam: TypeAlias = tuple[str, Setting, list[Setting]]  # Name, value, domain.
 Chart: TypeAlias = tuple[str, list[str], bool]  # Title, tags, whether it is a margin chart.
@@ -116,24 +117,29 @@ class Writer:
     def close(self) -> None: ...
     def dropped(self) -> int: ...
 
+Args: TypeAlias = tuple[Any, ...]
+
 class Hop:
     def __init__(
-        self, steps: Sequence[str], leads_to: str, is_plain: Callable[[type], bool], /
+        self, skipped: Sequence[str], leads_to: str, is_plain: Callable[[type], bool], /
     ) -> None: ...
 
 class ShortCut:
     def __init__(
-        self, hops: Sequence[Hop], reader_for: Callable[[type], Callable[[Any], Any]], /
+        self,
+        hops: Sequence[Hop],
+        reader_for: Callable[[type], Callable[[Any], Any]],
+        parameters: Sequence[str],
+        clean: Callable[[object], str] | None,
+        /,
     ) -> None: ...
     def watch(self, names: dict[str, Any], name: str, function: object, /) -> None: ...
-    def end(self, start: object, /) -> Run | None: ...
-    def skips_flush(self, start: object, /) -> bool: ...
-    def try_scalar(
-        self, start: object, tag: object, value: object, step: object, time: object, /
-    ) -> bool: ...
-    def try_tensor_scalar(
-        self, start: object, tag: object, value: object, step: object, time: object, wide: object, /
-    ) -> bool: ...
+    def end(self, start: object, /) -> Any:
+        """The Run that the route leads to, or None if someone has touched it."""
+
+    def try_scalar(self, start: object, args: Args, kwargs: dict[str, Any], /) -> bool: ...
+    def try_text(self, start: object, args: Args, kwargs: dict[str, Any], /) -> bool: ...
+    def try_flush(self, start: object, args: Args, kwargs: dict[str, Any], /) -> bool: ...
     def try_scalars(
         self,
         starts: object,
@@ -144,10 +150,35 @@ class ShortCut:
         time: object,
         /,
     ) -> int: ...
-    def try_text(
-        self, start: object, tag: object, text: object, step: object, time: object, /
-    ) -> bool: ...
 
+# Serialized events. Protobuf merges messages that are joined, so a stamp can be added to any.
+def stamp(wall_time: float, step: int, /) -> bytes: ...
+def summary_event(summary: bytes, /) -> bytes: ...
+def graph_event(graph_def: bytes, /) -> bytes: ...
+def version_event(version: bytes, /) -> bytes: ...
+def run_metadata_event(tag: str, run_metadata: bytes, /) -> bytes: ...
+def start_event() -> bytes: ...
+def death_event(cause: str, /) -> bytes: ...
+
+# Serialized summaries. A head lacks the last `size` bytes, which are the elements as in memory.
+def scalar_summary(tag: str, value: float, /) -> bytes: ...
+def strings_summary(
+    tag: str, metadata: bytes, shape: Sequence[int], strings: Sequence[bytes], /
+) -> bytes: ...
+def text_head(tag: str, size: int, /) -> bytes: ...
+def floats_head(tag: str, doubles: bool, shape: Sequence[int], size: int, /) -> bytes: ...
+def content_head(
+    tag: str, metadata: bytes, data_type: int, shape: Sequence[int], size: int, /
+) -> bytes: ...
+def scalar_head(tag: str, description: str, /) -> bytes:
+    """Of a float32, as TensorFlow writes it."""
+
+# Name, operation, inputs and attributes. A number is a DataType, and a list of them a shape.
+Node: TypeAlias = tuple[str, str, list[str], list[tuple[str, str | int | list[int]]]]
+
+def graph_def(nodes: Sequence[Node], /) -> bytes: ...
+def raise_errors_as(error: type[OSError], closed: type[OSError], /) -> None: ...
+def current_frame() -> FrameType: ...
 def with_palette(frame: Array, /) -> tuple[bytes, bytes]:
     """From dense uint8 [H, W, 3], not empty: each pixel's index, and up to 256 colours as RGB."""
 
@@ -155,11 +186,20 @@ def take_warnings() -> list[str]: ...
 def warn_later(message: str, /) -> None:
     """From any thread. The job's next call gives the warning."""
 
-def whole_records(file: int, start: int, size: int, enough: int, /) -> tuple[int, int | None]:
+def whole_records(file: int, start: int, size: int, enough: int, /) -> tuple[int, int | None, int]:
     """Where the last record before `size` ends, or the first that reaches `enough`.
 
-    Also where bytes that are no record begin, if any lie before that.
+    Also where bytes that are no record begin, if any lie before that, and how many records do.
     """
+
+def free_stretch(path: bytes, start: int, end: int, /) -> None:
+    """Gives its disk space back, if the file system can. It then reads as zeros."""
+
+def has_only_marks(records: bytes, /) -> bool:
+    """Whether all are version records or those of a session's start or stop."""
+
+def private_socket() -> bytes:
+    """Of the daemon that this process would start, or share with others."""
 
 def continued_file(record: bytes, /) -> bytes | None:
     """The name of the file that a version record goes on with, if it is one that does."""
@@ -183,6 +223,7 @@ def sub_runs_below(top: bytes, /) -> list[tuple[bytes, bool]]: ...
 
 Patterns: TypeAlias = list[bytes] | None
 
+def chosen_names(names: list[bytes], patterns: Patterns, /) -> list[bool]: ...
 def read_scalars(
     path: bytes,
     runs: Patterns,
