@@ -18,5 +18,6 @@ def test_object_stores(tmp_path):
         print(run(*offline(tmp_path), sys.executable, "-m", "pytest", *options, file).stdout)
 
     names = ["writers", "trouble", "command", "s3", "identity", "reading", "kills", "fsspec"]
+    names += ["containers"]
     with ThreadPoolExecutor() as pool:
         list(pool.map(passes, names))

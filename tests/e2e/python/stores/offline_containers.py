@@ -58,4 +58,5 @@ def test_the_launcher_counts_a_spool_that_ends_with_the_container_as_lost(bucket
     own_spool = ("--mount-proc", "sh", "-c", script, "sh", "tfeventd-run")
     status, said = end_while_the_store_is_away(bucket, *own_spool)
     assert status == 74
-    assert re.search(r"\b120 events are lost: they are in .*spools", said), said
+    # With the mark of the job's death.
+    assert re.search(r"\b121 events are lost: they are in .*spools", said), said
