@@ -75,8 +75,7 @@ std::vector<KeptRings::Orphan> KeptRings::take_orphans(const std::set<uint64_t>&
       continue;
     }
     const int64_t arrival = queue::arrival_of(ring);
-    by_arrival.emplace(
-        arrival, Orphan{named.identity, {::geteuid(), named.pid}, std::move(ring)});
+    by_arrival.emplace(arrival, Orphan{named.identity, {::geteuid(), named.pid}, std::move(ring)});
   }
   for (auto entry = waiting_.begin(); entry != waiting_.end();) {
     if (queue::has_writer(entry->second.ring)) {

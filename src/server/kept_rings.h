@@ -20,7 +20,6 @@ class KeptRings {
     uint64_t identity = 0;
     Peer peer;
     os::Fd ring;
-    
   };
 
   KeptRings(Supervisor& supervisor, std::filesystem::path folder);

@@ -82,13 +82,14 @@ class Job {
   bool is_late() const {
     const os::Lock lock(mutex_);
     const auto time = Clock::now() - std::chrono::seconds(was_held_up ? 0 : 1);
-    return std::ranges::all_of(writers_, [&](const auto& end) { return end && end->load() <= time; });
+    return std::ranges::all_of(writers_,
+                               [&](const auto& end) { return end && end->load() <= time; });
   }
 
   std::atomic<bool> has_events;          // Since its beginning. It orders nothing.
   std::atomic<bool> was_held_up{false};  // Any thread may set it. It orders nothing.
   const bool is_inherited;
-  bool may_rejoin;  // Its writers live, and no file says that they have come back.
+  bool may_rejoin;            // Its writers live, and no file says that they have come back.
   bool file_may_be_unstored;  // A close or sync has failed, or an earlier daemon's may have.
   bool is_deleted = false;
   const std::chrono::system_clock::time_point opened_at;

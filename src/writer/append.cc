@@ -37,7 +37,8 @@ void append_to(OpenRun& open, store::Slice& records, queue::Note note,
 void append(Batch batch, const queue::Note* replayed) {
   for (Write& write : batch.writes) {
     store::Slice records(std::move(write.records));
-    const uint64_t due = records.count - (replayed ? count_noted(*write.run, *replayed, records) : 0);
+    const uint64_t due =
+        records.count - (replayed ? count_noted(*write.run, *replayed, records) : 0);
     const auto give_up = [&](const Refused& why) {
       const std::string count = std::to_string(records.count);
       write.run->client.outbox.send(

@@ -195,7 +195,9 @@ def test_a_job_logs_without_shared_memory(machine, state):
     assert machine.points("run") == ALL
 
 
-@pytest.mark.parametrize("need", [["graph 5000000"], ["directory disk/other"] * 40], ids=["event", "runs"])
+@pytest.mark.parametrize(
+    "need", [["graph 5000000"], ["directory disk/other"] * 40], ids=["event", "runs"]
+)
 def test_a_ring_leaves_shared_memory_that_fills_up(machine, need):
     folder = machine.folder / "shm"
     folder.mkdir()

@@ -16,7 +16,6 @@ from harness.events import read_steps
 from harness.job import Job, JobError
 from harness.waiting import wait_until
 
-
 # The numbers of futex, epoll_wait or epoll_pwait, and restart_syscall.
 WAITS = {"x86_64": {"202", "232", "219"}, "aarch64": {"98", "22", "128"}}[platform.machine()]
 

@@ -162,7 +162,7 @@ def test_a_job_that_dies_while_the_daemon_stops_loses_nothing(held_up):
 
 def test_a_successor_waits_for_a_run_that_its_held_up_predecessor_never_reached(held_up, start_job):
     daemon, dead = held_up
-    dead.do(f"lazy {daemon.logdir}/r", "log 2")
+    dead.do("run r", "log 2")
     dead.kill()
     successor = start_job(daemon.socket, TFEVENTD_TIMEOUT="2")
     successor.do("run r", "log 1")
