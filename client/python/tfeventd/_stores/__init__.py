@@ -2,8 +2,8 @@
 
     job > daemon > spool > uploader > bucket > cache > readers
 
-`run` and `line` are the job's side of a `spool`. Its `uploader` and the `command` tfeventd-upload
-each keep a `mirror` of a folder. That puts `side_files`, and cuts `events` into objects: by a
-`ledger` in a spool, and by what is `found` in the bucket elsewhere. `download` and `ctl` read a URL
-through the `cache`. `choice` gives them all the `bucket` that a URL means.
+`run` and `line` are the job's side of a `spool`. Its `uploader`, in `rounds`, and the `command`
+tfeventd-upload each keep a `mirror` of a folder. That puts `side_files`, and cuts `events` into
+objects: by a `ledger` in a spool, and by what is `found` in the bucket elsewhere. `download` and
+`ctl` read a URL through the `cache`. `choice` gives them all the `bucket` that a URL means.
 """

@@ -123,7 +123,6 @@ class Line:
         """
         deadline, deaths = time.monotonic() + timeout, 0
         cause = "the store does not answer"
-        request = b"\n" * once + os.fsencode(path and "/" + path) + b"\0"
         # Without a hold, another thread has closed the run, and has waited for it.
         while self._held:
             if (left := deadline - time.monotonic()) <= 0:
@@ -134,11 +133,12 @@ class Line:
                 time.sleep(0.01)
                 continue
             with connection, contextlib.suppress(ConnectionError, TimeoutError):
-                connection.sendall(request, socket.MSG_NOSIGNAL)
+                connection.sendall(os.fsencode(path) + b"\0", socket.MSG_NOSIGNAL)
                 for reply in self._replies(connection):
-                    if "done" in reply:
-                        return Failure(*reply["done"]) if reply["done"] else None
-                    cause = reply.get("cause", cause)
+                    failure = Failure(*reply["failure"]) if "failure" in reply else None
+                    if "done" in reply or (failure and once):
+                        return failure
+                    cause = failure.cause if failure else cause
                     if "progress" in reply:
                         deadline = time.monotonic() + timeout
                     connection.settimeout(max(deadline - time.monotonic(), 0.001))
@@ -234,7 +234,7 @@ class Line:
 
 def _run_inside(uploader: Uploader) -> None:
     try:
-        uploader.run(linger=0)
+        uploader.run()
     finally:
         with locked():
             inner_uploaders.remove(uploader)
@@ -253,7 +253,7 @@ def _in_child() -> None:
             line._watching.close()
             line._watching = None
     while inner_uploaders:
-        inner_uploaders.pop().disown()
+        inner_uploaders.pop().close(in_child=True)
     _lines.clear()
     _lock.release()
 

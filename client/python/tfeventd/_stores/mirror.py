@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from .._native import has_only_marks
+from .._native import has_only_marks, whole_records
 from .._run.location import is_event_file_name
 from .bucket import SCRATCH, Bucket, Conflict, Failure, Source
 from .events import FIRST_RECORD_BYTES, EventObjects
@@ -114,9 +114,9 @@ class Mirror:
             self._warn(self, failure)
 
     def upload(
-        self, below: str = "", urgent: Callable[[str], bool] = lambda name: True
+        self, below: str = "", urgent: Callable[[str], bool] | None = None
     ) -> list[Failure]:
-        """Each changed file below a folder, if it is urgent or its interval is over."""
+        """Each changed file below a folder; or those that are urgent or whose interval is over."""
         failures: list[Failure] = []
         start = time.monotonic()
         if self._ledgers:
@@ -139,7 +139,7 @@ class Mirror:
         configs: list[list[tuple[File, State]]] = []
         for file, state in changed:
             folder = posixpath.dirname(file.name)
-            is_due = file.due <= start or urgent(file.name) or self._is_pressing(file)
+            is_due = not urgent or urgent(file.name) or file.due <= start or self._is_pressing(file)
             if is_due and file.is_config:
                 configs.append([(file, state)])
             elif is_due or (file.events and folder in moved_on):
@@ -165,6 +165,17 @@ class Mirror:
 
     def is_uploaded(self, name: str, status: os.stat_result) -> bool:
         return name in self.files and self.files[name].uploaded == State.of(status)
+
+    def waiting_events(self) -> int:
+        """Those of its files, as last seen, that the store has not confirmed."""
+        count = 0
+        for file in self.files.copy().values():
+            with contextlib.suppress(OSError), open(f"{self.folder}/{file.name}", "rb") as opened:
+                if file.events:
+                    end = file.events.at.end
+                    records = whole_records(opened.fileno(), end, file.size, file.size)[2]
+                    count += max(records - (end == 0), 0)  # The first is no event.
+        return count
 
     def forget(self, name: str) -> None:
         """A file that was removed from the spool."""

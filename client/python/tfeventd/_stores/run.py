@@ -19,6 +19,8 @@ from .._values.imports import loaded
 from . import variables
 from .choice import bucket_of, check_writable
 from .line import Line, Route, Stalled, in_background, inner_uploaders, locked
+from .mirror import has_no_events
+from .spool import Spool
 from .spool_names import finishing_command, spool_name, spool_root
 from .sub_runs import sub_runs_in_bucket
 from .url import Url, has_dots, is_within
@@ -91,6 +93,12 @@ class _Hold:
                 _holds.remove(self)
                 self.line.release(self.path)
 
+    def take_back(self) -> None:
+        """After an opening that failed, whose version record is for nobody."""
+        self.release()
+        with contextlib.suppress(OSError), contextlib.closing(Spool(self.line.route.folder)) as view:
+            view.remove_folder(self.path, lambda name, _: has_no_events(f"{view.files}/{name}"))
+
     def finish(self) -> None:
         try:
             self.upload()
@@ -140,7 +148,7 @@ class SpooledRun(Run):
             except BaseException:
                 with contextlib.suppress(Error):
                     self._close_in_daemon()
-                hold.release()
+                hold.take_back()
                 raise
 
         if whole := self._whole:
@@ -273,6 +281,6 @@ def _finish_at_exit() -> None:
         for hold in holds if line.route.pickled is None else ():
             hold.release()
     # An uploader that is a thread of ours has this long to remove its spool.
-    deadline = time.monotonic() + 2
+    deadline = time.monotonic() + 3
     while inner_uploaders and time.monotonic() < deadline:
         time.sleep(0.01)
