@@ -113,9 +113,7 @@ class Mirror:
         if is_new:
             self._warn(self, failure)
 
-    def upload(
-        self, below: str = "", urgent: Callable[[str], bool] | None = None
-    ) -> list[Failure]:
+    def upload(self, below: str = "", urgent: Callable[[str], bool] | None = None) -> list[Failure]:
         """Each changed file below a folder; or those that are urgent or whose interval is over."""
         failures: list[Failure] = []
         start = time.monotonic()

@@ -162,13 +162,8 @@ class Other(Bucket):
     def listing(self, prefix: str) -> Iterator[tuple[str, Stored]]:
         folder, name = posixpath.split(prefix)
         top, found = self._root + folder, []
-        with self._connection() as files:
-            if _stat(files, top) != ABSENT or files.async_impl:
-                with contextlib.suppress(FileNotFoundError):
-                    if name:
-                        found = files.ls(top, detail=True)
-                    else:
-                        found = files.find(top, detail=True, on_error="raise").values()
+        with self._connection() as files, contextlib.suppress(FileNotFoundError):
+            found = files.ls(top, detail=True) if name else _find(files, top)
         for about in found:
             below = about["name"].lstrip("/").removeprefix(top.strip("/")).lstrip("/")
             if about["type"] != "directory" and below.startswith(name):
@@ -203,6 +198,18 @@ def _stat(files: Any, path: str) -> Stored:
         return _stored({"size": 0} | files.info(path))
     except FileNotFoundError:
         return ABSENT
+
+
+def _find(files: Any, top: str) -> Any:
+    """fsspec's own way would take a folder that cannot be listed for an empty one."""
+
+    def unless_deleted(error: Exception) -> None:
+        if not isinstance(error, FileNotFoundError):
+            raise error
+
+    finder = type(files)._find if files.async_impl else type(files).find
+    options = {"on_error": unless_deleted} if finder.__module__.startswith("fsspec.") else {}
+    return files.find(top, detail=True, **options).values()
 
 
 def _write(files: Any, path: str, body: Body) -> None:

@@ -96,7 +96,10 @@ class _Hold:
     def take_back(self) -> None:
         """After an opening that failed, whose version record is for nobody."""
         self.release()
-        with contextlib.suppress(OSError), contextlib.closing(Spool(self.line.route.folder)) as view:
+        with (
+            contextlib.suppress(OSError),
+            contextlib.closing(Spool(self.line.route.folder)) as view,
+        ):
             view.remove_folder(self.path, lambda name, _: has_no_events(f"{view.files}/{name}"))
 
     def finish(self) -> None:

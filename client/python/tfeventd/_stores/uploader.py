@@ -70,7 +70,7 @@ class Uploader:
         self._hurry.set()
 
     def close(self, in_child: bool = False) -> None:
-        """In a job. A forked child must not keep the lock and the socket once its parent is gone."""
+        """For a thread of a job. A forked child must not keep the lock and the socket."""
         self._rounds.close()
         for each in (self._listener, *self._connections):
             with contextlib.suppress(OSError), each:

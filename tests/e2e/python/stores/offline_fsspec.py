@@ -66,6 +66,9 @@ def test_hdfs_gets_all_events_though_it_is_away_at_the_opening(hdfs):
     assert "cannot upload to webhdfs://" in warning and "503" in warning
     assert read_scalars(hdfs.folder / "run") == {"a": points(3)}
     assert tfeventd.read(hdfs.url)["step"] == [0, 1, 2]
+    hdfs.is_away = True
+    with pytest.raises(tfeventd.Error, match="503"):
+        tfeventd.read(hdfs.url)
 
 
 def test_store_that_refuses_connections_at_the_opening_gets_a_warning(spools):

@@ -47,6 +47,20 @@ def test_purge_reaches_a_sub_run_on_the_second_page_of_the_listing(bucket):
     assert any("continuation-token" in request.path for request in bucket.relay.requests)
 
 
+def test_s3fs_serves_where_there_is_no_boto3(bucket):
+    script = """
+        sys.modules["boto3"] = None
+        with SummaryWriter(sys.argv[1]) as w:
+            for step in range(3):
+                w.add_scalar("a", step, step)
+                w.sync()
+        import tfeventd
+        print(tfeventd.read(sys.argv[1])["step"])
+    """
+    done = run_job(script, f"{bucket.url}/run")
+    assert (done.stdout, done.stderr) == ("[0, 1, 2]\n", "")
+
+
 def test_other_scheme_takes_a_password_and_shows_it_nowhere(spools):
     script = """
         w = SummaryWriter(f"ftp://user:{sys.argv[1]}@127.0.0.1:2121/logs/run")
@@ -54,6 +68,8 @@ def test_other_scheme_takes_a_password_and_shows_it_nowhere(spools):
             w.add_scalar("a", step, step)
             w.add_text("ballast", "x" * 3 * 2**20)
             w.sync()
+        import tfeventd
+        assert tfeventd.read(w.log_dir)["step"] == [0, 1, 2]
         os.system("cd $TFEVENTD_SPOOL; grep -r pass-word; find; ps -wwo args -C tfeventd-upload")
     """
     served, log = Path("served"), Path("ftp.log")
