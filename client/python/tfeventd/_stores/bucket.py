@@ -141,6 +141,7 @@ class Bucket(abc.ABC):
 
     def failure(self, error: Exception, name: str = "") -> Failure:
         cause = " ".join(str(error).split()) or type(error).__name__
+        cause = cause.replace(" (reached max retries: 0)", "")  # boto3's, which does not see ours.
         status = self.status_of(error)
         lasting = 300 <= status < 500 and status not in (408, 409, 429)
         return Failure(self.url.safe(f"{name!r}: {cause}" if name else cause), lasting)

@@ -113,6 +113,9 @@ class Command:
             signal.signal(signal.SIGINT, self._stop)
             signal.signal(signal.SIGTERM, self._stop)
         failure = self._wait(in_thread(self._check))
+        if failure and failure[0].lasting and mirror.url != mirror.url.folded:
+            mirror.url = mirror.url.folded  # Some stores refuse a doubled slash.
+            failure = self._wait(in_thread(self._check))
         if failure and (failure[0].lasting or not follow):
             self._say(f"cannot upload to {mirror.url}: {failure[0].cause}")
             return 1

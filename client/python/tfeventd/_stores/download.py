@@ -72,8 +72,10 @@ class Download:
     def folder(self, may_be_empty: bool = False) -> Iterator[str]:
         with self._cache.view() as self._view:
             self._top = f"{self._view}/runs"
-            self.update()
-            if not self._shown and self.url != self.url.folded:
+            if self.url != self.url.folded:
+                with contextlib.suppress(Error):  # Some stores refuse a doubled slash.
+                    self.update()
+            if not self._shown:
                 self.url = self.url.folded
                 self.update()
             if not self._shown and not may_be_empty:

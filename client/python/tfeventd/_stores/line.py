@@ -123,6 +123,8 @@ class Line:
         """
         deadline, deaths = time.monotonic() + timeout, 0
         cause = "the store does not answer"
+        if sys.is_finalizing() and self.route.pickled is None:
+            raise Stalled("the job's threads have ended")
         # Without a hold, another thread has closed the run, and has waited for it.
         while self._held:
             if (left := deadline - time.monotonic()) <= 0:

@@ -9,6 +9,7 @@ import os
 import posixpath
 import re
 import shutil
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -234,7 +235,7 @@ def _replace(files: Any, path: str, body: Body) -> bool:
     if not files.exists(folder):
         files.makedirs(folder, exist_ok=True)
     # All uploads of a file have one beginning, so each clears away what killed ones have left.
-    beginning = f"{SCRATCH}{fingerprint(path)[:12]}"
+    beginning = f"{SCRATCH}{zlib.crc32(os.fsencode(path)):08x}"
     scratch = posixpath.join(folder, beginning + scratch_name())
     _write(files, scratch, body)
     try:

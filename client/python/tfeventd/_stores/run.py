@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import itertools
 import os
 import time
 import weakref
@@ -118,12 +119,30 @@ class _Hold:
 _gave_up: tuple[Line | None, str, float, str] = (None, "", 0.0, "")
 _holds: set[_Hold] = set()
 _runs: weakref.WeakSet[SpooledRun] = weakref.WeakSet()
-_wholes: weakref.WeakSet[SpooledRun] = weakref.WeakSet()
-"""Those that are no part of another."""
+_wholes: weakref.WeakValueDictionary[int, SpooledRun] = weakref.WeakValueDictionary()
+"""Those that are no part of another, in the order of their opening."""
+_numbers = itertools.count()
+
+
+def _run_above(url: Url) -> SpooledRun | None:
+    """The nearest that is open, and of those the latest."""
+    with locked():
+        above = [
+            run
+            for run in _wholes.values()
+            if run._hold
+            and run._url[:2] == url[:2]
+            and run._url.folded != url.folded
+            and is_within(url.folded.path, run._url.folded.path)
+        ]
+    return max(reversed(above), key=lambda run: len(run._url.folded.path), default=None)
 
 
 class SpooledRun(Run):
     _hold: _Hold | None = None
+    _whole: SpooledRun | None
+    _route: Route
+    _url: Url
     native = None
 
     def __init__(
@@ -139,10 +158,18 @@ class SpooledRun(Run):
         variables.interval()  # For its error.
         self._timeout = settings.timeout_ms / 1000 if settings.timeout_ms else variables.timeout()
         self._setup = _setup(settings)
-        self._whole = self._whole_above(url, is_sub_run=bool(parent))
+        above = _run_above(url)
+        if above:
+            below = url.folded.path[len(above._url.folded.path) :].lstrip("/")
+            url = above._url._replace(path=above._url.key(below))
 
-        def begin(route: Route, at: Url) -> None:
-            self._route, self._url = route, at
+        def begin(at: Url) -> None:
+            # The parts of a run go where that goes, whatever file has been edited since.
+            if above and (parent or above._setup == self._setup):
+                self._route, self._url = above._route, at
+            else:
+                self._route, self._url = _route_to(at, settings.socket), at
+            self._whole = above if above and above._route.folder == self._route.folder else None
             hold = self._take_hold()
             try:
                 Run.__init__(self, location, settings, purge_step, new_file, parent)
@@ -154,36 +181,20 @@ class SpooledRun(Run):
                 hold.take_back()
                 raise
 
-        if whole := self._whole:
-            below = url.folded.path[len(whole._url.folded.path) :].lstrip("/")
-            begin(whole._route, whole._url._replace(path=whole._url.key(below)))
-        else:
-            try:
-                begin(_route_to(url, settings.socket), url)
-            except Error:
-                if url == url.folded:
-                    raise
-                begin(_route_to(url.folded, settings.socket), url.folded)  # As for MinIO.
-            if self._url != url or (has_dots(location.shown) and url.scheme in ("s3", "gs")):
-                warn_later(f"the run is stored at {self._url}: give that URL to TensorBoard")
-            self._opened_at = time.monotonic()
-            _wholes.add(self)
-        _runs.add(self)
-        raise_warnings()
-
-    def _whole_above(self, url: Url, is_sub_run: bool) -> SpooledRun | None:
-        """The parts of a run go where that goes, whatever file has been edited since."""
+        try:
+            begin(url)
+        except Error:
+            if above or url == url.folded:
+                raise
+            begin(url.folded)  # Some stores refuse a doubled slash.
+        is_respelled = self._url != url or (has_dots(location.shown) and url.scheme in ("s3", "gs"))
+        if is_respelled and not above:
+            warn_later(f"the run is stored at {self._url}: give that URL to TensorBoard")
         with locked():
-            above = [
-                run
-                for run in _wholes
-                if run._hold
-                and run._url[:2] == url[:2]
-                and run._url.folded != url.folded
-                and is_within(url.folded.path, run._url.folded.path)
-                and (is_sub_run or run._setup == self._setup)
-            ]
-        return max(above, key=lambda run: (len(run._url.path), run._opened_at), default=None)
+            _runs.add(self)
+            if not self._whole:
+                _wholes[next(_numbers)] = self
+        raise_warnings()
 
     @property
     def folder(self) -> str:

@@ -94,7 +94,8 @@ class Spool:
     def _prepare(self, bucket: Bucket) -> None:
         if not place_in(self.folder):
             with open(scratch := f"{self.folder}/{scratch_name()}", "w") as file:
-                json.dump(place_of(bucket), file)
+                print(json.dumps(place_of(bucket)), file=file, flush=True)
+                os.fsync(file)
             os.rename(scratch, f"{self.folder}/place.json")
         self.ledgers.prepare()
 

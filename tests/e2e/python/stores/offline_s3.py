@@ -5,6 +5,7 @@ import random
 import signal
 import sys
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 from jobs import points, run_job, started_job
@@ -147,7 +148,7 @@ def test_doubled_slash_is_kept_where_the_store_takes_it(bucket, server):
         print(tfeventd.read(sys.argv[1])["value"])
     """
     kept = run_job(script, f"{bucket.url}/runs//kept/")
-    bucket.relay.fate = lambda r: (400, "InvalidName") if "//" in r.path else None
+    bucket.relay.fate = lambda r: (400, "InvalidName") if "//" in unquote(r.path) else None
     folded = run_job(script, f"{bucket.url}/runs//folded")
     assert kept.stdout == folded.stdout == "[1.0, 2.0]\n"
     assert f"stored at {bucket.url}/runs/folded:" in folded.stderr
@@ -155,6 +156,9 @@ def test_doubled_slash_is_kept_where_the_store_takes_it(bucket, server):
     assert ("stored at" in kept.stderr) == (server.kind == "minio")
     runs = {where, f"{where}/m/x", "runs/folded", "runs/folded/m/x"}
     assert set(map(os.path.dirname, bucket.sizes())) == runs
+    append(LOGS / NAME, record(b"1"))
+    run("tfeventd-upload", LOGS, f"{bucket.url}/by//hand")
+    assert f"by/hand/{NAME}" in bucket.sizes()
 
 
 def test_bytes_that_are_refused_over_and_over_are_no_progress(bucket):

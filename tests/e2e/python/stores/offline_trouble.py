@@ -57,6 +57,7 @@ def test_outage_warns_once_and_close_says_how_to_finish(bucket, fetch, spools, m
         before = len(bucket.relay.requests)
         do(job, "w.add_scalar('a', 1, 1); w.flush(); w.add_scalars('m', {'x': 1, 'y': 2})")
         wait_until(lambda: len(bucket.relay.requests) > before + 8, "further tries")
+        do(job, "os.environ['CHANGED'] = 'by a framework'")
         assert (
             do(job, "w.add_scalar('a', 2, 2); w.add_hparams({'lr': 1}, {'b': 2}, None, 'h')") == ""
         )
