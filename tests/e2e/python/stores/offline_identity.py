@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import signal
+import sys
 import textwrap
 from pathlib import Path
 
@@ -177,6 +178,24 @@ def test_session_that_only_the_job_has_is_used_from_there(bucket, fetch, spools,
     assert "tfeventd" not in done.stderr.lower()
     assert read_scalars(fetch() / "run") == {"a": points(3)}
     assert os.listdir(spools) == []
+
+
+def test_refused_writer_goes_to_its_original_after_one_warning(bucket, fetch, spools):
+    script = """if True:
+        import sys; sys.modules["torch"] = None  # It takes long.
+        import tensorboardX
+        from botocore.client import BaseClient
+        call = BaseClient._make_api_call
+        BaseClient._make_api_call = lambda *a: call(*a[:2], a[2] | {"Tagging": "a=1"})
+        with tensorboardX.SummaryWriter(sys.argv[1]) as w:
+            w.add_scalar("a", 0, 0)
+    """
+    bucket.relay.fate = lambda r: None if "x-amz-tagging" in r.headers else (403, "AccessDenied")
+    done = run("tfeventd-run", sys.executable, "-c", script, f"{bucket.url}/run")
+    [warning] = re.findall("TfeventdWarning: (.*)", done.stderr)
+    assert re.search("goes to the original writer: .*AccessDenied", warning)
+    wait_until(lambda: os.listdir(spools) == [], "the spool to go")
+    assert len(bucket.sizes()) == 1 and read_scalars(fetch() / "run") == {"a": points(1)}
 
 
 def test_two_stores_or_identities_share_no_cache(bucket, configure, other_store):
