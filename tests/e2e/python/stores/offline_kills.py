@@ -21,6 +21,7 @@ from harness.stores import uploaders
 from harness.waiting import wait_until
 
 KILLS = int(os.environ.get("KILLS", 4))
+SEED = int(os.environ.get("SEED", 3))
 
 
 class Havoc:
@@ -29,7 +30,7 @@ class Havoc:
     def __init__(self, bucket, server):
         self.counts, self.victims = collections.Counter(), list
         self.is_over = threading.Event()
-        self._bucket, self._chance, self._seen = bucket, random.Random(3), {}
+        self._bucket, self._chance, self._seen = bucket, random.Random(SEED), {}
         self._killed, self._lock, self._late = set(), threading.Lock(), []
         # An upload over SFTP has dozens of packets.
         self._rarity = 25 if server.kind == "sftp" else 1
@@ -108,7 +109,7 @@ def test_jobs_objects_hold_each_event_once(bucket, fetch, spools, havoc):
 def test_two_commands_objects_hold_each_record_once(bucket, fetch, server, havoc):
     # The copy stands for another machine's view of the folder, so no lock keeps the two apart.
     folders = [Path("logs"), Path("copy" if server.kind == "minio" else "logs")]
-    generator, living = random.Random(3), set()
+    generator, living = random.Random(SEED), set()
     havoc.victims = living.copy
 
     def grow(data):
