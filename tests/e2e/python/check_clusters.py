@@ -89,6 +89,27 @@ def test_a_sync_stores_on_each_mount_while_the_job_logs_on(tmp_path, kind):
             wait_until(lambda count=step + 1: is_stored(count), "the upload", patience)
 
 
+def test_rclone_gets_the_events_of_a_job_that_logs_on_within_minutes(tmp_path):
+    copies = (tmp_path / f"copy-{number}" for number in itertools.count())
+    with contextlib.ExitStack() as cleanup:
+        server = cleanup.enter_context(contextlib.closing(StoreServer("minio", tmp_path)))
+        buckets = {kind: server.bucket() for kind in ("rclone", "rclone-cache")}
+        writers = []
+        for kind, bucket in buckets.items():
+            path = tmp_path / kind
+            cleanup.enter_context(fuse_mount(path, *mount_command(kind, bucket, path)))
+            writers.append(cleanup.enter_context(SummaryWriter(path / "run")))
+
+        def have_arrived(tag):
+            for writer in writers:
+                writer.add_scalar(tag, 0, 0)
+            stored = (download(bucket, next(copies)) / "run" for bucket in buckets.values())
+            return all(tag in read_scalars(folder) for folder in stored)
+
+        wait_until(lambda: have_arrived("first"), "the first upload", 30)
+        wait_until(lambda: have_arrived("later"), "the next upload", 150)
+
+
 @pytest.mark.parametrize("kind", ["s3fs", "rclone", "rclone-cache"])
 def test_a_rerun_replaces_an_embedding_on_each_mount(tmp_path, kind):
     script = """
@@ -172,10 +193,11 @@ def slurm(tmp_path, monkeypatch, request):
 @pytest.mark.parametrize("slurm", ["cgroup", "linuxproc"], indirect=True)
 def test_slurm_loses_nothing_to_scancel_or_a_time_limit(slurm, private_daemons, launcher):
     def submit(name, *options):
+        earlier = set(private_daemons.pids())  # linuxproc does not see a daemon, which then idles.
         step = shlex.join(["srun", *launcher, *command(FLOOD, name, "slowly")])
         job = run("sbatch", "--parsable", "--ntasks=8", *options, "--wrap", step).stdout.strip()
         wait_until(lambda: all(count_in(Path(name, str(r))) > 100 for r in range(8)), "its tasks")
-        assert len(private_daemons.pids()) == 1
+        assert len(set(private_daemons.pids()) - earlier) == 1
         return job
 
     def check(name, job, state):
@@ -240,7 +262,8 @@ def test_a_core_dump_is_as_without_us(place, death):
     def dump_of(folder):
         """The signal with its code, and the instruction and stack that the thread was at."""
         job = ("setarch", "-R", program("crashing_job"), folder, "-", "-", death)
-        run("prlimit", "--core=unlimited", *CONTAINER, *place, *job, check=False)
+        dumping = ("prlimit", "--core=unlimited", *job)
+        run("prlimit", "--core=0:", *CONTAINER, *place, *dumping, check=False)
         (core,) = Path().glob("core*")  # The kernel's core_pattern must be the usual one.
         data = core.read_bytes()
         core.unlink()
