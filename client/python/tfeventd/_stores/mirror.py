@@ -165,13 +165,13 @@ class Mirror:
         return name in self.files and self.files[name].uploaded == State.of(status)
 
     def waiting_events(self) -> int:
-        """Those of its files, as last seen, that the store has not confirmed."""
+        """Those in the folder that the store has not confirmed."""
         count = 0
-        for file in self.files.copy().values():
-            with contextlib.suppress(OSError), open(f"{self.folder}/{file.name}", "rb") as opened:
-                if file.events:
-                    end = file.events.at.end
-                    records = whole_records(opened.fileno(), end, file.size, file.size)[2]
+        for name, state in self._scan("", []):
+            with contextlib.suppress(OSError), open(f"{self.folder}/{name}", "rb") as opened:
+                if events := self._file(name, state).events:
+                    end = events.at.end
+                    records = whole_records(opened.fileno(), end, state.size, state.size)[2]
                     count += max(records - (end == 0), 0)  # The first is no event.
         return count
 

@@ -164,7 +164,7 @@ def test_a_staying_parent_waits_for_the_upload_or_says_how_to_finish(bucket, fet
     said = killed_job("left", HANG_UP)
     bucket.relay.fate = lambda request: None
     monkeypatch.delenv("TFEVENTD_TIMEOUT")
-    assert re.search("[12] events wait in the spool", said)
+    assert re.search("2 events wait in the spool", said)
     run(*shlex.split(re.findall("To finish: (.*)", said)[0]))
     assert read_scalars(fetch() / "left") == {"a": points(1)}
 

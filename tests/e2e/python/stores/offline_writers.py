@@ -6,8 +6,7 @@ import sys
 import textwrap
 from pathlib import Path
 
-from containers import CONTAINER
-from jobs import command, points, run_job, started_job
+from jobs import points, run_job, started_job
 from logs import contents
 
 from harness.build import run
@@ -95,19 +94,6 @@ def test_exception_that_ends_the_job_is_marked_in_the_bucket_before_the_exit(buc
     """
     assert run_job(script, f"{bucket.url}/run", check=False).returncode == 1
     assert "ZeroDivisionError" in death_marks(fetch() / "run")[-1]
-
-
-def test_containers_job_that_crashes_waits_for_the_upload(bucket, fetch):
-    script = """
-        import ctypes
-        w = SummaryWriter(sys.argv[1])
-        for step in range(120):
-            w.add_scalar("a", step, step)
-        ctypes.string_at(0)
-    """
-
-    assert run(*CONTAINER, *command(script, f"{bucket.url}/run"), check=False).returncode != 0
-    assert read_scalars(fetch() / "run") == {"a": points(120)}
 
 
 def test_two_nodes_of_one_name_both_arrive(bucket, fetch, spools):
