@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from .._native import has_only_marks
+from .._native import has_only_marks, whole_records
 from .._run.location import is_event_file_name
 from .bucket import SCRATCH, Bucket, Conflict, Failure, Source
 from .events import FIRST_RECORD_BYTES, EventObjects
@@ -113,10 +113,8 @@ class Mirror:
         if is_new:
             self._warn(self, failure)
 
-    def upload(
-        self, below: str = "", urgent: Callable[[str], bool] = lambda name: True
-    ) -> list[Failure]:
-        """Each changed file below a folder, if it is urgent or its interval is over."""
+    def upload(self, below: str = "", urgent: Callable[[str], bool] | None = None) -> list[Failure]:
+        """Each changed file below a folder; or those that are urgent or whose interval is over."""
         failures: list[Failure] = []
         start = time.monotonic()
         if self._ledgers:
@@ -139,7 +137,7 @@ class Mirror:
         configs: list[list[tuple[File, State]]] = []
         for file, state in changed:
             folder = posixpath.dirname(file.name)
-            is_due = file.due <= start or urgent(file.name) or self._is_pressing(file)
+            is_due = not urgent or urgent(file.name) or file.due <= start or self._is_pressing(file)
             if is_due and file.is_config:
                 configs.append([(file, state)])
             elif is_due or (file.events and folder in moved_on):
@@ -165,6 +163,17 @@ class Mirror:
 
     def is_uploaded(self, name: str, status: os.stat_result) -> bool:
         return name in self.files and self.files[name].uploaded == State.of(status)
+
+    def waiting_events(self) -> int:
+        """Those in the folder that the store has not confirmed."""
+        count = 0
+        for name, state in self._scan("", []):
+            with contextlib.suppress(OSError), open(f"{self.folder}/{name}", "rb") as opened:
+                if events := self._file(name, state).events:
+                    end = events.at.end
+                    records = whole_records(opened.fileno(), end, state.size, state.size)[2]
+                    count += max(records - (end == 0), 0)  # The first is no event.
+        return count
 
     def forget(self, name: str) -> None:
         """A file that was removed from the spool."""
