@@ -84,6 +84,10 @@ Config effective_config(const Flags& flags) {
     settings.socket_mode = 0600;
     settings.idle_exit = idle_exit_from_environment();
     settings.ring_folder = queue::ring_folder();
+    if (settings.ring_folder.is_relative()) {
+      throw std::runtime_error("TFEVENTD_SHM is " + text::quote(settings.ring_folder.native()) +
+                               ": give the absolute path of a folder on a tmpfs");
+    }
     config.log_level = LogLevel::kWarning;
   }
   return config;

@@ -42,7 +42,7 @@ uint64_t bytes_of_own_rings(const std::filesystem::path& folder) {
 
 std::filesystem::path ring_folder() {
   const char* chosen = std::getenv("TFEVENTD_SHM");
-  return chosen != nullptr && *chosen == '/' ? chosen : "/dev/shm";
+  return chosen != nullptr && *chosen != '\0' ? chosen : "/dev/shm";
 }
 
 std::vector<NamedRing> named_rings(const std::filesystem::path& folder) {

@@ -22,7 +22,7 @@ class KeptRings {
     os::Fd ring;
   };
 
-  KeptRings(Supervisor& supervisor, std::filesystem::path folder);
+  explicit KeptRings(Supervisor& supervisor, std::filesystem::path folder = {});
 
   // The store is small, so a user with too many `connections` gets no more of it.
   // Returns whether it is kept.

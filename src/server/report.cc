@@ -117,6 +117,7 @@ void log_fate_of_unwritten(Sessions& sessions) {
     // A job that lives hands its ring to the next daemon by itself.
     (session->is_kept() || session->goes_on() ? waiting : lost) += session->unwritten_events();
   }
+  for (const store::RunStatus& run : sessions.shared.store.status()) lost += run.events_to_repeat;
   if (waiting > 0) spdlog::warn("{} events wait in shared memory for the next daemon", waiting);
   if (lost > 0) spdlog::error("{} events are lost", lost);
 }

@@ -489,6 +489,8 @@ void Run::publish_state() {
   const os::Lock lock(state_mutex_);
   file_name_ = file_ ? std::string_view(file_->name()) : "";
   file_bytes_ = file_ ? file_->size() : 0;
+  events_to_repeat_ = 0;
+  for (const Slice& records : to_repeat_) events_to_repeat_ += records.count;
 }
 
 bool Run::is_worth_a_periodic_sync() {
@@ -500,7 +502,8 @@ bool Run::is_worth_a_periodic_sync() {
 RunStatus Run::status() {
   const std::string held_up = health_.held_up();
   const os::Lock lock(state_mutex_);
-  return {name_, spec_.folder.path(), file_name_, spec_.owner, 0, events_, bytes_, held_up};
+  return {name_,   spec_.folder.path(), file_name_, spec_.owner, 0, events_, bytes_,
+          held_up, events_to_repeat_};
 }
 
 }  // namespace tfeventd::store

@@ -53,6 +53,7 @@ struct RunStatus {
   uint64_t events = 0;
   uint64_t bytes = 0;
   std::string held_up;
+  uint64_t events_to_repeat = 0;  // The disk has lost them, and only the daemon's memory has them.
 };
 
 // One folder's series of event files: which file is active, and what happens when it fails. For
@@ -173,6 +174,7 @@ class Run {
   os::Mutex state_mutex_;  // Innermost, and never held across a disk call.
   std::string file_name_ GUARDED_BY(state_mutex_);
   uint64_t file_bytes_ GUARDED_BY(state_mutex_) = 0;
+  uint64_t events_to_repeat_ GUARDED_BY(state_mutex_) = 0;
   SyncSpacing spacing_ GUARDED_BY(state_mutex_){Clock::now()};
 
   // Changed under write_mutex_, for those who must not wait for it. Only must_repeat_ orders

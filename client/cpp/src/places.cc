@@ -44,8 +44,7 @@ os::Place look_up(const std::filesystem::path& directory) {
         return place;
       }
     }
-  } catch (
-      const std::system_error&) {  // NOLINT(bugprone-empty-catch): there is no thread to be had.
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): no thread is to be had.
   }
   return {.path = directory, .mount = os::view_of_mounts()};
 }

@@ -144,12 +144,12 @@ def test_a_bucket_that_is_mounted_again_is_the_same(machine, tmp_path_factory):
         machine.kill_both(killed)
     first.path.rmdir()
     first.store.rename(folder / "kept")
-    with contextlib.closing(Volume(folder / "takes the device number", 4096)):
-        with bucket_mount(folder) as second:
-            shutil.copytree(folder / "kept", second.store, dirs_exist_ok=True)
-            job(f"directory {folder}/other", "close").finish()
-            machine.await_stored()
-            assert read_steps(second.store / "run") == list(range(5100))
+    other = Volume(folder / "takes the device number", 4096)
+    with contextlib.closing(other), bucket_mount(folder) as second:
+        shutil.copytree(folder / "kept", second.store, dirs_exist_ok=True)
+        job(f"directory {folder}/other", "close").finish()
+        machine.await_stored()
+        assert read_steps(second.store / "run") == list(range(5100))
 
 
 @pytest.mark.parametrize("damage", ["emptied", "cut", "header", "frames"])
@@ -180,6 +180,22 @@ def test_another_users_ring_is_not_read(machine):
     machine.job("directory disk/run", "flush", "close").finish()
     assert machine.waiting() == []
     assert (machine.points("run"), len(machine.rings())) == (before, 1)
+
+
+def test_a_relative_folder_for_rings_is_refused(machine):
+    assert 'TFEVENTD_SHM is "shm"' in machine.job(TFEVENTD_SHM="shm").refusal("directory run")
+
+
+@pytest.mark.root
+def test_a_daemon_that_gives_up_counts_what_only_its_memory_held(machine, start_daemon):
+    daemon = start_daemon("drain_timeout_seconds = 0.1")
+    with bucket_mount(machine.folder) as bucket, contextlib.closing(Job(daemon.client_env)) as job:
+        job.do(f"directory {bucket.path}/run", "log 20", "flush")
+        (bucket.store / "quota").touch()
+        assert "quota" in job.refusal("close")
+        daemon.process.terminate()
+        assert daemon.process.wait(60) == 1
+    assert "20 events are lost" in daemon.log
 
 
 @pytest.mark.parametrize("state", ["small and full", "missing", "on a disk"])

@@ -185,7 +185,7 @@ class Mounted:
 
 @contextlib.contextmanager
 def fuse_mount(path: Path, *command: object) -> Iterator[int]:
-    """`command`, whose process id this gives, serves a file system at `path` until it is unmounted."""
+    """`command` serves a file system at `path` until it is unmounted. Gives its process id."""
     path.mkdir()
     # Where libfuse 2 is installed too, mfusepy would take that, which truncates in another way.
     env = {**os.environ, "PYTHONPATH": str(ROOT / "tests/e2e"), "FUSE_LIBRARY_NAME": "fuse3"}
