@@ -1,9 +1,10 @@
 add_subdirectory(src/summary)
 
-# tfeventctl finds the private daemon in the same way.
-tfeventd_library(private_socket src/containment.cc src/private_socket.cc)
-target_include_directories(tfeventd_private_socket PUBLIC src)
-target_link_libraries(tfeventd_private_socket PRIVATE tfeventd_queue)
+# tfeventctl finds and starts the private daemon in the same way.
+tfeventd_library(private_socket src/containment.cc src/private_daemon.cc src/private_socket.cc)
+target_include_directories(tfeventd_private_socket PUBLIC src PRIVATE include)
+target_link_libraries(tfeventd_private_socket PRIVATE tfeventd_queue tfeventd_text Threads::Threads
+                                                      ${CMAKE_DL_LIBS})
 
 # The library's code, which the Python module holds too.
 add_library(tfeventd_client_code OBJECT
@@ -16,7 +17,6 @@ add_library(tfeventd_client_code OBJECT
   src/link_mutex.cc
   src/links.cc
   src/places.cc
-  src/private_daemon.cc
   src/reader.cc
   src/writer.cc
   src/writer_state.cc

@@ -12,7 +12,9 @@
 #include "containment.h"
 #include "launch/daemon_status.h"
 #include "launch/processes.h"
+#include "private_daemon.h"
 #include "private_socket.h"
+#include "queue/named_rings.h"
 #include "text/quote.h"
 
 namespace tfeventd::launch {
@@ -69,12 +71,20 @@ void finish(const std::vector<Process>& processes, Vigil& vigil, Unstored& unsto
       warn(log.name + ": " + line);
       unstored.add_from_log(line, log.spool);
     }
+    if (vigil.is_interrupted() && !log.spool.empty()) {
+      warn("the spool " + text::quote(log.spool) + " may hold events that are not uploaded");
+    }
   }
 }
 
 bool has_ended(const pb::Status::Client& client) {
   return !client.connected() ||
          (::kill(static_cast<pid_t>(client.pid()), 0) != 0 && errno == ESRCH);
+}
+
+// What an earlier job has left is not this one's to wait for.
+bool is_awaited(const pb::Status::Client& client) {
+  return has_ended(client) && !client.adopted();
 }
 
 bool has_live_clients(const pb::Status& status) {
@@ -98,7 +108,7 @@ pb::Status await_ended_clients(const std::string& socket, Vigil& vigil) {
     // The daemon's count moves within a batch too, but also for other jobs.
     std::pair<uint64_t, uint64_t> now{has_live_clients(status) ? 0 : status.events(), 0};
     for (const pb::Status::Client& client : status.clients()) {
-      if (has_ended(client)) now.second += client.backlog_bytes() + client.unwritten_events() + 1;
+      if (is_awaited(client)) now.second += client.backlog_bytes() + client.unwritten_events() + 1;
     }
     if (std::exchange(progress, now) != now) moved_at = Clock::now();
     return now.second == 0 || Clock::now() - moved_at > vigil.patience();
@@ -107,12 +117,35 @@ pb::Status await_ended_clients(const std::string& socket, Vigil& vigil) {
 }
 
 void note_backlogs(const pb::Status& status, bool lives_on, Unstored& unstored, const Say& warn) {
-  if (std::ranges::none_of(status.clients(), has_ended)) return;
+  if (std::ranges::none_of(status.clients(), is_awaited)) return;
   for (const pb::Status::Client& client : status.clients()) {
-    unstored.add_backlog(client.unwritten_events(), lives_on, false);
+    if (!is_awaited(client)) continue;
+    unstored.add_backlog(client.unwritten_events(), lives_on, client.kept());
   }
   for (const pb::Status::Run& run : status.runs()) {
     if (!run.held_up().empty()) warn("run " + text::quote(run.name()) + ": " + run.held_up());
+  }
+}
+
+// The daemon may have been killed with the job. One that is asked anything adopts what they left.
+void replace_killed_daemon(const std::string& socket, const Say& warn) {
+  const auto is_left = [](const queue::NamedRing& ring) {
+    const os::Fd file = queue::open_own(ring);
+    return file && !queue::is_held(file);
+  };
+  const auto answers = [&] {
+    try {
+      status_of_daemon(socket);
+      return true;
+    } catch (const std::runtime_error&) {
+      return false;
+    }
+  };
+  try {
+    if (std::ranges::none_of(queue::named_rings(queue::ring_folder()), is_left)) return;
+    client::reach_private_daemon(socket, std::chrono::seconds(10), answers);
+  } catch (const std::runtime_error& error) {
+    warn("events may wait in " + text::quote(queue::ring_folder().native()) + ": " + error.what());
   }
 }
 
@@ -139,9 +172,11 @@ Unstored await_leftovers(bool was_killed, Vigil& vigil, const Say& warn) {
   // Other tasks must keep their daemon, and Slurm must hear at once that this one has failed.
   const bool others_log = !is_first && !jobs_processes(logs).empty();
 
+  const std::string usual = client::private_socket();
+  replace_killed_daemon(usual, warn);
   // The usual one may have been there before the job, and then it is not ours to end.
   std::vector<Process> daemons = processes_called(kDaemon);
-  std::set<std::string> sockets{client::private_socket()};
+  std::set<std::string> sockets{usual};
   for (const Process& daemon : daemons) sockets.insert(daemon.value_of("--socket"));
   Unstored unstored;
   for (const std::string& socket : sockets) {
@@ -149,7 +184,7 @@ Unstored await_leftovers(bool was_killed, Vigil& vigil, const Say& warn) {
     const bool is_in_use = others_log || (!is_first && has_live_clients(status));
     note_backlogs(status, is_in_use || !client::daemon_would_die_with_job(), unstored, warn);
     // One with a backlog may yet store it, if the container or the step goes on after all.
-    if (is_in_use || std::ranges::any_of(status.clients(), has_ended)) {
+    if (is_in_use || std::ranges::any_of(status.clients(), is_awaited)) {
       std::erase_if(daemons,
                     [&](const Process& each) { return each.value_of("--socket") == socket; });
     }

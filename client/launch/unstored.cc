@@ -1,12 +1,12 @@
 #include "launch/unstored.h"
 
 #include "containment.h"
+#include "queue/named_rings.h"
 #include "text/quote.h"
 
 namespace tfeventd::launch {
 namespace {
 
-constexpr const char* kSharedMemory = "/dev/shm";
 constexpr const char* kNextDaemon = "your next job's daemon on this node";
 
 // The number that `words` follow, or 0.
@@ -27,7 +27,7 @@ void Unstored::add_backlog(uint64_t events, bool lives_on, bool kept) {
   if (lives_on) {
     waiting_["the daemon goes on trying"] += events;
   } else if (kept) {
-    add_in_folder(events, kSharedMemory, kNextDaemon);
+    add_in_folder(events, queue::ring_folder(), kNextDaemon);
   } else {
     lost_["the daemon could not write them, and its memory ends with the job"] += events;
   }

@@ -20,3 +20,14 @@ SLOW = {**SPOILT, "SLOW_WRITE_MS": "40"}
 
 def child_of(pid):
     return int(Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[0])
+
+
+def has_nodes_ipc():
+    return os.readlink("/proc/self/ns/ipc") == "ipc:[4026531839]"
+
+
+def is_on_the_node():
+    """False where the tests run in a container themselves."""
+    mounts = [Path(f"/proc/{each}/mountinfo").read_text().splitlines() for each in ("self", 1)]
+    own, inits = ({line.split()[0] for line in lines} for lines in mounts)
+    return os.readlink("/proc/self/ns/pid") == "pid:[4026531836]" and own <= inits

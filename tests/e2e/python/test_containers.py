@@ -1,16 +1,19 @@
 """tfeventd-run where the daemon would die with the job: in a container, or in a Slurm step."""
 
+import contextlib
 import os
 import signal
 import subprocess
 from pathlib import Path
+from textwrap import dedent
 
 import pytest
-from containers import AS_ROOT, CONTAINER, DEATHS, IN_SHELL, PIPES, SPOILT, child_of
+from containers import AS_ROOT, CONTAINER, DEATHS, IN_SHELL, PIPES, SPOILT, child_of, has_nodes_ipc
 from jobs import check_flood, command, points
 
 from harness.build import BUILD, program, run
 from harness.events import event_files, read_scalars, read_steps
+from harness.volume import Volume
 from harness.waiting import wait_until
 
 DIE = """
@@ -82,7 +85,12 @@ LEAVE = """
 
 def with_own_shared_memory(size):
     script = f'mount --make-rprivate /; mount -t tmpfs -o size={size} shm /dev/shm && exec "$@"'
-    return ["unshare", "--mount", "--propagation=unchanged", *AS_ROOT, "sh", "-c", script, "sh"]
+    unshare = ["unshare", "--mount", "--propagation=unchanged", *AS_ROOT]
+    return [*unshare, "env", "TFEVENTD_SHM=/dev/shm", "sh", "-c", script, "sh"]
+
+
+# Where these tests run in a container themselves, the node's shared memory is out of their reach.
+NODES = (0, "not stored yet: they wait in") if has_nodes_ipc() else (74, "lost: they are in")
 
 
 @pytest.mark.parametrize(
@@ -90,8 +98,12 @@ def with_own_shared_memory(size):
     [
         ([*CONTAINER, *with_own_shared_memory("64m")], 0, 74, "lost: the daemon could not"),
         ([*CONTAINER, *with_own_shared_memory("64m")], 3, 3, "lost: the daemon could not"),
+        ([*CONTAINER, *with_own_shared_memory("16g")], 0, 74, 'lost: they are in "/dev/shm"'),
+        ([*CONTAINER, "--ipc"], 0, 74, "lost: they are in"),
+        (["env", "SLURM_JOB_ID=7", *with_own_shared_memory("16g")], 0, 74, "lost: they are in"),
+        (CONTAINER, 0, *NODES),
     ],
-    ids=["memfd", "failed job"],
+    ids=["memfd", "failed job", "own mount", "own IPC", "Slurm's own", "the node's"],
 )
 def test_events_that_it_leaves_are_counted(tmp_path, container, status, becomes, said):
     env = {**SPOILT, "BAD_DISK": tmp_path, "TFEVENTD_STAY_TIMEOUT": "0.3"}
@@ -99,6 +111,50 @@ def test_events_that_it_leaves_are_counted(tmp_path, container, status, becomes,
     assert ended.returncode == becomes
     assert f"100 events are {said}" in ended.stderr
     assert "No space left on device" in ended.stderr
+
+
+def test_a_daemon_that_was_killed_with_the_job_is_replaced(tmp_path):
+    script = """
+        import time
+        w = SummaryWriter("run")
+        w.flush(wait=True)
+        os.environ["TFEVENTD_DAEMON"] = "false"
+        open("fatal", "w").close()
+        for step in range(100):
+            w.add_scalar("a", step, step)
+        while os.path.exists("fatal"):
+            time.sleep(0.001)
+        os.kill(os.getpid(), signal.SIGKILL)
+    """
+    env = {**SPOILT, "BAD_DISK": tmp_path}
+    ended = run(*CONTAINER, "tfeventd-run", *command(script), env=env, check=False)
+    assert ended.returncode == 137
+    assert read_scalars(Path("run")) == {"a": points(100)}
+
+
+def test_a_healthy_run_is_waited_for_beside_one_that_is_given_up(tmp_path):
+    """The slow run's writes, a batch at a time, take longer in all than the launcher's patience."""
+    script = """
+        stuck, slow = SummaryWriter("full/run"), SummaryWriter("slow")
+        with contextlib.suppress(OSError), open("full/filler", "wb") as filler:
+            filler.write(bytes(1 << 20))
+        for step in range(12):
+            stuck.add_text("a", 10_000 * "a", step)
+            slow.add_text("a", 300_000 * "a", step)
+        os._exit(0)
+    """
+    env = {**SPOILT, "SLOW_WRITE_MS": "200", "TFEVENTD_STAY_TIMEOUT": "1.5"}
+    with contextlib.closing(Volume(tmp_path / "full", 256 << 10)) as volume:
+        job = (
+            *CONTAINER,
+            "--ipc",
+            "tfeventd-run",
+            *command("import contextlib\n" + dedent(script)),
+        )
+        ended = run(*volume.wrapper, "env", f"--chdir={tmp_path}", *job, env=env, check=False)
+    assert ended.returncode == 74
+    assert "12 events are lost" in ended.stderr
+    assert read_steps(Path("slow")) == list(range(12))
 
 
 def test_a_task_that_leaves_events_with_a_daemon_in_use_keeps_its_status(tmp_path, monkeypatch):

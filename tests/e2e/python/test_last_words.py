@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from containers import CONTAINER, DEATHS, IN_SHELL, PIPES, SLOW, SPOILT, child_of
+from containers import CONTAINER, DEATHS, IN_SHELL, PIPES, SLOW, SPOILT, child_of, is_on_the_node
 from jobs import command, count_in, points
 
 from harness.build import program, run
@@ -210,6 +210,7 @@ def test_a_sick_disk_or_a_dead_daemon_stops_no_crash_and_is_named(tmp_path):
 @pytest.mark.parametrize(
     ("wrap", "variables", "is_caught"),
     [
+        ([], {}, not is_on_the_node()),
         ([], {"SLURM_JOB_ID": "7"}, True),
         (["tfeventd-run"], {"SLURM_JOB_ID": "7"}, False),
         (["tfeventd-run", "env", "SLURM_STEP_ID=0"], {"SLURM_JOB_ID": "7"}, True),
