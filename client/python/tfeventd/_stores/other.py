@@ -9,6 +9,7 @@ import os
 import posixpath
 import re
 import shutil
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -162,13 +163,8 @@ class Other(Bucket):
     def listing(self, prefix: str) -> Iterator[tuple[str, Stored]]:
         folder, name = posixpath.split(prefix)
         top, found = self._root + folder, []
-        with self._connection() as files:
-            if _stat(files, top) != ABSENT or files.async_impl:
-                with contextlib.suppress(FileNotFoundError):
-                    if name:
-                        found = files.ls(top, detail=True)
-                    else:
-                        found = files.find(top, detail=True, on_error="raise").values()
+        with self._connection() as files, contextlib.suppress(FileNotFoundError):
+            found = files.ls(top, detail=True) if name else _find(files, top)
         for about in found:
             below = about["name"].lstrip("/").removeprefix(top.strip("/")).lstrip("/")
             if about["type"] != "directory" and below.startswith(name):
@@ -205,6 +201,18 @@ def _stat(files: Any, path: str) -> Stored:
         return ABSENT
 
 
+def _find(files: Any, top: str) -> Any:
+    """fsspec's own way would take a folder that cannot be listed for an empty one."""
+
+    def unless_deleted(error: Exception) -> None:
+        if not isinstance(error, FileNotFoundError):
+            raise error
+
+    finder = type(files)._find if files.async_impl else type(files).find
+    options = {"on_error": unless_deleted} if finder.__module__.startswith("fsspec.") else {}
+    return files.find(top, detail=True, **options).values()
+
+
 def _write(files: Any, path: str, body: Body) -> None:
     try:
         file = files.open(path, "wb")
@@ -227,7 +235,7 @@ def _replace(files: Any, path: str, body: Body) -> bool:
     if not files.exists(folder):
         files.makedirs(folder, exist_ok=True)
     # All uploads of a file have one beginning, so each clears away what killed ones have left.
-    beginning = f"{SCRATCH}{fingerprint(path)[:12]}"
+    beginning = f"{SCRATCH}{zlib.crc32(os.fsencode(path)):08x}"
     scratch = posixpath.join(folder, beginning + scratch_name())
     _write(files, scratch, body)
     try:
