@@ -103,8 +103,11 @@ bool outlives_job(const std::string& folder) {
   if (::statfs(folder.c_str(), &system) != 0 || ::stat(folder.c_str(), &status) != 0) return false;
   if (system.f_type == OVERLAYFS_SUPER_MAGIC) return !is_in_container();
   if (system.f_type != TMPFS_MAGIC) return true;
-  // Docker and Kubernetes give a container the node's shared memory along with its IPC namespace.
-  if (link_in_proc("self/ns/ipc") != kNodesIpc || is_made_in_container(folder)) return false;
+  if (is_made_in_container(folder)) return false;
+  struct stat usual{};
+  if (::stat("/dev/shm", &usual) != 0 || usual.st_dev != status.st_dev) return true;
+  // Docker and Kubernetes give a container the node's /dev/shm along with its IPC namespace.
+  if (link_in_proc("self/ns/ipc") != kNodesIpc) return false;
   // Slurm can give each job a /dev/shm of its own.
   const std::string device =
       std::to_string(major(status.st_dev)) + ':' + std::to_string(minor(status.st_dev));

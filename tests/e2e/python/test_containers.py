@@ -89,6 +89,8 @@ def with_own_shared_memory(size):
     return [*unshare, "env", "TFEVENTD_SHM=/dev/shm", "sh", "-c", script, "sh"]
 
 
+VOLUME = 'mkdir v; mount --bind "$TFEVENTD_SHM" v; mount -t tmpfs shm /dev/shm'
+WITH_VOLUME = ["sh", "-ec", f'{VOLUME}; export TFEVENTD_SHM="$PWD/v"; exec "$@"', "sh"]
 # Where these tests run in a container themselves, the node's shared memory is out of their reach.
 NODES = (0, "not stored yet: they wait in") if has_nodes_ipc() else (74, "lost: they are in")
 
@@ -102,8 +104,9 @@ NODES = (0, "not stored yet: they wait in") if has_nodes_ipc() else (74, "lost: 
         ([*CONTAINER, "--ipc"], 0, 74, "lost: they are in"),
         (["env", "SLURM_JOB_ID=7", *with_own_shared_memory("16g")], 0, 74, "lost: they are in"),
         (CONTAINER, 0, *NODES),
+        ([*CONTAINER, "--ipc", "--mount", *WITH_VOLUME], 0, 0, "not stored yet: they wait in"),
     ],
-    ids=["memfd", "failed job", "own mount", "own IPC", "Slurm's own", "the node's"],
+    ids=["memfd", "failed job", "own mount", "own IPC", "Slurm's own", "the node's", "volume"],
 )
 def test_events_that_it_leaves_are_counted(tmp_path, container, status, becomes, said):
     env = {**SPOILT, "BAD_DISK": tmp_path, "TFEVENTD_STAY_TIMEOUT": "0.3"}
