@@ -8,6 +8,7 @@ import onnx
 import torch
 from matplotlib.figure import Figure
 
+HPARAMS_LACK_A_STEP = torch.__version__ < "2.2"
 TAGS = ["loss", "train/acc", "准确率 / top 1 (ema)", "/lead.ing-1", "a%b"]
 
 
@@ -228,7 +229,9 @@ def hparams(w, rng, x):
         w.add_hparams(settings, metrics, name="stepped", global_step=5)
     else:
         domains = {"layers": [1, 3], "name": ["é", "e"], "flag": [True, False]}
-        w.add_hparams({**settings, "tensor": torch.tensor([2.5])}, metrics, domains, "sub/run", 5)
+        step = [] if HPARAMS_LACK_A_STEP else [5]
+        settings["tensor"] = torch.tensor([2.5])
+        w.add_hparams(settings, metrics, domains, "sub/run", *step)
 
 
 COMMON = [scalars, scalars_in_sub_runs, histograms, images, images_with_boxes, figures, audio, text]

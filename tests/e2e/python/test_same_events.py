@@ -85,7 +85,9 @@ def test_signatures_are_the_same_but_for_added_keywords(front):
         ]
 
     for method in {"__init__", "__enter__", "__exit__", *public_methods(theirs)}:
-        assert parameters(ours, method) == parameters(theirs, method), method
+        is_older = (front, method) == ("torch", "add_hparams") and calls.HPARAMS_LACK_A_STEP
+        expected = parameters(theirs, method)
+        assert parameters(ours, method)[: -1 if is_older else None] == expected, method
     assert public_methods(ours) - public_methods(theirs) == {"sync"}
 
 

@@ -25,14 +25,15 @@ def log_a_little(writer, step=0):
 
 @use
 def logs_inside_torch_compile(lib):
+    """The originals run uncompiled, since some releases of the tracer fail inside them."""
+    compiled = torch.compile(backend="eager") if lib.original else lambda function: function
     with lib.SummaryWriter("out") as writer:
 
-        @torch.compile(backend="eager")
+        @compiled
         def step(x, number):
             writer.add_scalar("sum", x.sum(), number)
             writer.add_scalars("ends", {"low": x.min()}, number)
-            if not lib.x:  # The tracer fails inside tensorboardX's.
-                writer.add_histogram("x", x * 2, number)
+            writer.add_histogram("x", x * 2, number)
             writer.add_image("image", x.sigmoid().reshape(1, 2, 2), number)
             writer.flush()
             return x.sum() + 1
