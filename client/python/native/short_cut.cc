@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 #include <list>
+#include <span>
 #include <utility>
 
 #include "bindings.h"
@@ -139,6 +140,14 @@ class Hop {
   std::array<Verdict, 32> verdicts_{};
 };
 
+// A call of a writer's method. Its keywords are in one of two forms, and the other is null.
+struct MethodCall {
+  PyObject* self;
+  std::span<PyObject* const> by_position;
+  PyObject* names;    // From a DirectCall: a tuple, whose values follow those by position.
+  PyObject* by_name;  // From the method's own frame: a dict.
+};
+
 // A method's arguments in the order of its parameters, with None for those that were not given.
 using Arguments = std::array<PyObject*, 6>;
 
@@ -172,18 +181,18 @@ class ShortCut {
     return at;
   }
 
-  // These get a call's tuple and dict of arguments. On anything unusual, and whenever they might
-  // have to wait, warn or raise, they log nothing and leave the call to Python's general path.
-  bool try_scalar(nb::handle start, PyObject* by_position, PyObject* by_name) {
+  // On anything unusual, and whenever they might have to wait, warn or raise, these three log
+  // nothing and leave the call to Python's general path.
+  bool try_scalar(const MethodCall& method) {
     Arguments given;
-    if (!sort(by_position, by_name, given)) return false;
+    if (!sort(method, given)) return false;
     PyObject* const value = given[1];
     PyObject* const new_style = given[4];
     PyObject* const doubles = given[5];
     if (!is_flag(new_style) || !is_flag(doubles)) return false;
     const nb::object tag = clean_.is_none() ? nb::borrow(given[0]) : call_with(clean_, given[0]);
     if (!tag && failed()) return false;
-    return try_call(start, tag.ptr(), given[2], given[3], [&](const Call& call) {
+    return try_call(method.self, tag.ptr(), given[2], given[3], [&](const Call& call) {
       const std::optional<double> number = number_in(value);
       if (!number) return false;
       return new_style == Py_True
@@ -192,10 +201,10 @@ class ShortCut {
     });
   }
 
-  bool try_text(nb::handle start, PyObject* by_position, PyObject* by_name) {
+  bool try_text(const MethodCall& method) {
     Arguments given;
-    return sort(by_position, by_name, given) &&
-           try_call(start, given[0], given[2], given[3], [&](const Call& call) {
+    return sort(method, given) &&
+           try_call(method.self, given[0], given[2], given[3], [&](const Call& call) {
              const std::optional<std::string_view> markdown = short_text_in(given[1]);
              return markdown &&
                     call.log(Summary::text(std::string(call.tag) + "/text_summary", *markdown));
@@ -203,16 +212,20 @@ class ShortCut {
   }
 
   // Whether the caller of flush() is known to have nothing to wait for.
-  bool try_flush(nb::handle start, PyObject* by_position, PyObject* by_name) {
-    if (Arguments given; !sort(by_position, by_name, given)) return false;
-    const nb::object run = end(start);
+  bool try_flush(const MethodCall& method) {
+    if (Arguments given; !sort(method, given)) return false;
+    const nb::object run = end(method.self);
     if (!run || !warnings.empty()) return false;
-    const nb::object writers = all_writers_.in(members_of(start));
+    const nb::object writers = all_writers_.in(members_of(method.self));
     if (!writers || !PyDict_Check(writers.ptr()) || PyDict_GET_SIZE(writers.ptr()) != 1)
       return false;
-    PyFrameObject* caller = PyFrame_GetBack(PyEval_GetFrame());
+    PyFrameObject* caller = PyEval_GetFrame();
+    nb::object held;
+    if (method.by_name != nullptr) {
+      caller = PyFrame_GetBack(caller);
+      held = nb::steal(reinterpret_cast<PyObject*>(caller));
+    }
     if (caller == nullptr) return false;
-    const nb::object frame = nb::steal(reinterpret_cast<PyObject*>(caller));
     const nb::object code = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetCode(caller)));
     return code.is(never_waits_for_.in(members_of(run)));
   }
@@ -267,20 +280,26 @@ class ShortCut {
   static bool is_flag(PyObject* value) { return value == Py_None || PyBool_Check(value); }
 
   // False unless each argument has a parameter of its own. Names in source code are interned.
-  bool sort(PyObject* by_position, PyObject* by_name, Arguments& given) const {
-    const auto count = static_cast<size_t>(PyTuple_GET_SIZE(by_position));
+  bool sort(const MethodCall& method, Arguments& given) const {
+    const size_t count = method.by_position.size();
     if (count > parameters_.size()) return false;
-    given.fill(Py_None);
-    std::copy_n(PySequence_Fast_ITEMS(by_position), count, given.begin());
-    if (PyDict_GET_SIZE(by_name) == 0) return true;
-    PyObject* name = nullptr;
-    PyObject* value = nullptr;
-    for (Py_ssize_t next = 0; PyDict_Next(by_name, &next, &name, &value) != 0;) {
-      const auto place = static_cast<size_t>(
-          std::ranges::find(parameters_, name, [](nb::handle own) { return own.ptr(); }) -
-          parameters_.begin());
-      if (place < count || place == parameters_.size()) return false;
-      given.at(place) = value;
+    for (size_t i = 0; i < given.size(); ++i)
+      given[i] = i < count ? method.by_position[i] : Py_None;
+    const auto put = [&](nb::handle name, PyObject* value) {
+      size_t place = count;
+      while (place < parameters_.size() && !parameters_[place].is(name)) ++place;
+      if (place < parameters_.size()) given.at(place) = value;
+      return place < parameters_.size();
+    };
+    if (method.names != nullptr) {
+      PyObject* const* value = method.by_position.data() + count;
+      for (const nb::handle name : nb::borrow<nb::tuple>(method.names)) {
+        if (!put(name, *value++)) return false;
+      }
+    } else if (method.by_name != nullptr && PyDict_GET_SIZE(method.by_name) != 0) {
+      for (const auto [name, value] : nb::borrow<nb::dict>(method.by_name)) {
+        if (!put(name, value.ptr())) return false;
+      }
     }
     return true;
   }
@@ -332,30 +351,81 @@ class ShortCut {
   Key all_writers_{"all_writers"};
 };
 
-// Makes a Python function of a method that takes kCount objects. nanobind's dispatch would cost as
-// much as the whole check.
-template <auto kMethod, size_t kCount>
+// nanobind's dispatch would cost as much as the whole check, so these functions do without it.
+PyObject* for_python(const auto& body) {
+  try {
+    return body();
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+  return nullptr;
+}
+
+template <auto kFunction>
 nb::object bound(nb::handle short_cut) {
-  constexpr auto kCall =
-      +[](PyObject* self, PyObject* const* given, Py_ssize_t count) -> PyObject* {
-    try {
-      if (count != kCount) throw std::invalid_argument("wrong number of arguments");
-      const auto call = [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
-        return (nb::inst_ptr<ShortCut>(self)->*kMethod)(given[kIndex]...);
-      };
-      return nb::cast(call(std::make_index_sequence<kCount>())).release().ptr();
-    } catch (nb::python_error& error) {
-      error.restore();
-    } catch (const std::exception& error) {
-      PyErr_SetString(PyExc_RuntimeError, error.what());
-    }
-    return nullptr;
-  };
   static PyMethodDef method{"short_cut",
-                            reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(kCall)),
+                            reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(kFunction)),
                             METH_FASTCALL, nullptr};
   return nb::steal(PyCFunction_New(&method, short_cut.ptr()));
 }
+
+PyObject* call_try_scalars(PyObject* self, PyObject* const* given, Py_ssize_t count) {
+  return for_python([&] {
+    if (count != 6) throw std::invalid_argument("wrong number of arguments");
+    return PyLong_FromSize_t(nb::inst_ptr<ShortCut>(self)->try_scalars(
+        given[0], given[1], given[2], given[3], given[4], given[5]));
+  });
+}
+
+// Takes the writer, and the tuple and the dict of its method's arguments.
+template <auto kTry>
+PyObject* call_try(PyObject* self, PyObject* const* given, Py_ssize_t count) {
+  return for_python([&] {
+    if (count != 3) throw std::invalid_argument("wrong number of arguments");
+    const std::span by_position(PySequence_Fast_ITEMS(given[1]),
+                                static_cast<size_t>(PyTuple_GET_SIZE(given[1])));
+    const MethodCall method{given[0], by_position, nullptr, given[2]};
+    return PyBool_FromLong((nb::inst_ptr<ShortCut>(self)->*kTry)(method));
+  });
+}
+
+// From 3.12 on, a Python function may be given a body in C. This one does what the function's own
+// does, try the short cut and else call the general method, but makes no frame.
+template <auto kTry>
+class DirectCall {
+ public:
+  static void install([[maybe_unused]] ShortCut& short_cut, [[maybe_unused]] nb::object function,
+                      [[maybe_unused]] nb::object general) {
+#if PY_VERSION_HEX >= 0x030C0000
+    if (count_ == known_.size()) return;
+    PyFunction_SetVectorcall(reinterpret_cast<PyFunctionObject*>(function.ptr()), call);
+    // The function holds the short cut, and is kept for good.
+    known_.at(count_++) = {function.release().ptr(), general.release().ptr(), &short_cut};
+#endif
+  }
+
+ private:
+  struct Known {
+    PyObject* function;
+    PyObject* general;
+    ShortCut* short_cut;
+  };
+
+  static PyObject* call(PyObject* function, PyObject* const* given, size_t flags, PyObject* names) {
+    const Known& known = known_[function == known_[0].function ? 0 : 1];
+    const Py_ssize_t count = PyVectorcall_NARGS(flags);
+    return for_python([&] {
+      const bool is_done = count > 0 && (known.short_cut->*kTry)(
+                                            {given[0], {given + 1, given + count}, names, nullptr});
+      return is_done ? Py_NewRef(Py_None) : PyObject_Vectorcall(known.general, given, flags, names);
+    });
+  }
+
+  static inline std::array<Known, 2> known_{};  // One for each front, made as that is imported.
+  static inline size_t count_ = 0;
+};
 
 }  // namespace
 
@@ -371,10 +441,13 @@ void bind_short_cut(nb::module_& module) {
              nb::object run = self.end(start);
              return run ? run : nb::none();
            })
-      .def_prop_ro("try_scalar", bound<&ShortCut::try_scalar, 3>)
-      .def_prop_ro("try_scalars", bound<&ShortCut::try_scalars, 6>)
-      .def_prop_ro("try_text", bound<&ShortCut::try_text, 3>)
-      .def_prop_ro("try_flush", bound<&ShortCut::try_flush, 3>);
+      .def_prop_ro("try_scalars", bound<call_try_scalars>)
+      .def_prop_ro("try_scalar", bound<call_try<&ShortCut::try_scalar>>)
+      .def_prop_ro("try_text", bound<call_try<&ShortCut::try_text>>)
+      .def_prop_ro("try_flush", bound<call_try<&ShortCut::try_flush>>)
+      .def("direct_scalar", DirectCall<&ShortCut::try_scalar>::install)
+      .def("direct_text", DirectCall<&ShortCut::try_text>::install)
+      .def("direct_flush", DirectCall<&ShortCut::try_flush>::install);
 }
 
 }  // namespace tfeventd::python

@@ -118,6 +118,7 @@ class Writer:
     def dropped(self) -> int: ...
 
 Args: TypeAlias = tuple[Any, ...]
+Method: TypeAlias = Callable[..., Any]
 
 class Hop:
     def __init__(
@@ -140,6 +141,11 @@ class ShortCut:
     def try_scalar(self, start: object, args: Args, kwargs: dict[str, Any], /) -> bool: ...
     def try_text(self, start: object, args: Args, kwargs: dict[str, Any], /) -> bool: ...
     def try_flush(self, start: object, args: Args, kwargs: dict[str, Any], /) -> bool: ...
+    def direct_scalar(self, function: Method, general: Method, /) -> None:
+        """From Python 3.12 on, has `function` try the short cut and `general` with no frame."""
+
+    def direct_text(self, function: Method, general: Method, /) -> None: ...
+    def direct_flush(self, function: Method, general: Method, /) -> None: ...
     def try_scalars(
         self,
         starts: object,

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import textwrap
 from collections import defaultdict
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -116,7 +117,8 @@ def test_every_call(start_daemon, monkeypatch):
 
 def test_keras(start_tensorboard):
     logs = assert_same_training("with_keras.py", left=["traced/train", "traced/validation"])
-    assert sum("batch_loss" in str(event) for event in read_events(logs / "batch/train")) == 8
+    batches = sum("batch_loss" in str(event) for event in read_events(logs / "batch/train"))
+    assert batches == (0 if version("keras").startswith("2.") else 8)  # Keras 2 skips that hook.
     assert_shown_alike(start_tensorboard(Path.cwd()), PLOTS)
 
 

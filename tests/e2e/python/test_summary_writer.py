@@ -124,6 +124,25 @@ def test_write_after_close_reopens_the_same_folder_and_purges_only_once(daemon, 
     assert [event.HasField("session_log") for event in read_events(folder)] == [1, 1, 0, 0, 0]
 
 
+@each_front
+def test_frequent_calls_take_their_arguments_as_python_would(daemon, cls):
+    with cls(RUN) as writer:
+        writer.add_scalar(global_step=0, scalar_value=0, tag="a")
+        writer.add_scalar("a", 1, walltime=5.0, **{"".join(["global", "_step"]): 1})
+        for wrong in (
+            lambda: writer.add_scalar("a", 2, 2, global_step=3),
+            lambda: writer.add_scalar("a", 2, step=2),
+            lambda: writer.add_scalar("a", 2, 2, None, "", "", ""),
+            lambda: writer.add_scalar("a"),
+            lambda: writer.add_text("a", "text", 2, None, True),
+            lambda: writer.flush(True),
+            cls.add_scalar,
+        ):
+            with pytest.raises(TypeError):
+                wrong()
+    assert read_scalars(RUN) == {"a": points(2)}
+
+
 def test_threads_lose_nothing_while_one_of_them_closes(daemon):
     def work(tag):
         for step in range(300):

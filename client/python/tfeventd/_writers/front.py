@@ -75,9 +75,9 @@ class Front:
         text = _short_cut(from_top("add_text"), *unstamped, takes=("tag", "text_string", *stamped))
         flush = _short_cut(hop(top, [], "file_writer", called="flush"), *flushing)
         ours = top.ours
-        ours.add_scalar = with_short_cut(ours.add_scalar, scalar.try_scalar)
-        ours.add_text = with_short_cut(ours.add_text, text.try_text)
-        ours.flush = with_short_cut(ours.flush, flush.try_flush)
+        ours.add_scalar = with_short_cut(ours.add_scalar, scalar.try_scalar, scalar.direct_scalar)
+        ours.add_text = with_short_cut(ours.add_text, text.try_text, text.direct_text)
+        ours.flush = with_short_cut(ours.flush, flush.try_flush, flush.direct_flush)
 
         def watch_conversions() -> None:
             for name, cut in (("scalar", scalar), ("text", text)):

@@ -101,7 +101,7 @@ def _original_takes(instance: Any, name: str, needs: str, args: Any, kwargs: Any
     return True
 
 
-def with_short_cut(method: _Method, short_cut: Callable[[Any, Any, Any], bool]) -> _Method:
+def with_short_cut(method: _Method, short_cut: Callable[[Any, Any, Any], bool], make_direct: Callable[[Any, Any], None]) -> _Method:
     """For the calls that a job makes at every step, which C++ takes whole if it can."""
 
     @functools.wraps(method)
@@ -110,6 +110,7 @@ def with_short_cut(method: _Method, short_cut: Callable[[Any, Any, Any], bool]) 
             return None
         return method(self, *args, **kwargs)
 
+    make_direct(call, method)
     return call  # type: ignore[return-value]
 
 

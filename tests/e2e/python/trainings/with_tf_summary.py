@@ -173,7 +173,8 @@ def raw_ops_without_a_writer(*_):
 def bad_input(*_):
     for value in ([1.0], np.ones((1, 1)), "text", None, {}, 2**70, 1e300):
         yield attempt(summary.scalar, "a", value, 0)
-    for step in (None, 1.5, "1", [1, 2], 2**70, tf.constant(1), tf.Variable(1), True):
+    several = [] if tf.__version__.startswith("2.15.") else [[1, 2]]  # That one aborts.
+    for step in (None, 1.5, "1", *several, 2**70, tf.constant(1), tf.Variable(1), True):
         yield attempt(summary.scalar, "a", 1.0, step)
     for name in (5, b"a"):
         yield attempt(summary.scalar, name, 1.0, 0)
