@@ -21,7 +21,7 @@ void append_to(OpenRun& open, store::Slice& records, queue::Note note,
   const uint64_t bytes = records.size();
   const store::TakeNote note_write = take_notes(*client.ring, note);
   const auto note_job_and_write = [&](const std::string& file, auto... progress) {
-    open.note_job_file(file);
+    open.note_job(file, true);
     note_write(file, progress...);
   };
   const auto write = [&] {
@@ -37,6 +37,8 @@ void append_to(OpenRun& open, store::Slice& records, queue::Note note,
 void append(Batch batch, const queue::Note* replayed) {
   for (Write& write : batch.writes) {
     store::Slice records(std::move(write.records));
+    const uint64_t due =
+        records.count - (replayed ? count_noted(*write.run, *replayed, records) : 0);
     const auto give_up = [&](const Refused& why) {
       const std::string count = std::to_string(records.count);
       write.run->client.outbox.send(
@@ -49,6 +51,8 @@ void append(Batch batch, const queue::Note* replayed) {
       give_up(refused);
     } catch (const store::Stream::Changed& changed) {
       give_up(Refused(changed.what()));
+    } catch (const store::Deleted&) {
+      write.run->dropped_as_deleted += std::min(due, records.count);
     }
   }
 }
