@@ -154,11 +154,11 @@ class SpooledRun(Run):
         parent: str,
     ) -> None:
         """Raises Error, ImportError or ValueError if it cannot serve, and then leaves nothing."""
-        url = Url.parse(location.shown)
+        above = _run_above(Url.parse(location.shown, is_all_names=True))
+        url = Url.parse(location.shown, is_all_names=above is not None)
         variables.interval()  # For its error.
         self._timeout = settings.timeout_ms / 1000 if settings.timeout_ms else variables.timeout()
         self._setup = _setup(settings)
-        above = _run_above(url)
         if above:
             below = url.folded.path[len(above._url.folded.path) :].lstrip("/")
             url = above._url._replace(path=above._url.key(below))

@@ -22,8 +22,11 @@ class Url(NamedTuple):
     """From after the first slash, and with none at its end."""
 
     @classmethod
-    def parse(cls, text: str) -> Url:
-        """Raises ValueError for what no uploader could take. No message quotes the text."""
+    def parse(cls, text: str, is_all_names: bool = False) -> Url:
+        """Raises ValueError for what no uploader could take. No message quotes the text.
+
+        `is_all_names` is for a folder that was named after a tag, in which "?" begins no query.
+        """
         # pathlib folds the two slashes into one.
         found = re.fullmatch(r"([A-Za-z][\w+.-]*)://?([^/]*)(.*)", text, re.DOTALL)
         if found is None:
@@ -33,7 +36,7 @@ class Url(NamedTuple):
         path = posixpath.normpath(found[3].lstrip("/"))
         if scheme == "memory":
             raise ValueError("only this process can reach that file system")
-        if scheme not in _WITH_KEYS and ("?" in text or "::" in found[3]):
+        if not is_all_names and scheme not in _WITH_KEYS and ("?" in text or "::" in found[3]):
             raise ValueError("it has a query or a chain, which tfeventd cannot add names to")
         if scheme in _WITH_KEYS and not re.fullmatch(r"[\w.-]+", host):
             raise ValueError(f"it must begin with {scheme}://BUCKET, and hold no keys")

@@ -71,6 +71,11 @@ def test_hdfs_gets_all_events_though_it_is_away_at_the_opening(hdfs):
         tfeventd.read(hdfs.url)
 
 
+def test_tag_with_a_question_mark_begins_no_query(hdfs):
+    run_job("SummaryWriter(sys.argv[1]).add_scalars('m', {'ok?::#': 1})", f"{hdfs.url}/run")
+    assert read_scalars(hdfs.folder / "run/m_ok?::#") == {"m": [(0, 1)]}
+
+
 def test_store_that_refuses_connections_at_the_opening_gets_a_warning(spools):
     with started_job(OBEDIENT, "ftp://127.0.0.1:1/run", 1) as job:
         assert do(job, "w.add_scalar('a', 0, 0)") == ""

@@ -174,8 +174,8 @@ def test_closed_runs_leave_the_spool_and_may_be_opened_again(bucket, fetch, spoo
     ) as job:
         for _ in range(3):
             job.stdout.readline()
-            [files] = spools.glob("*/files")
-            wait_until(lambda files=files: os.listdir(files) == ["stays"])
+            [stays] = [Path(at, "stays") for at, below, _ in os.walk(spools) if "stays" in below]
+            wait_until(lambda stays=stays: os.listdir(stays.parent) == ["stays"])
             print(file=job.stdin, flush=True)
         assert job.communicate() == ("", "")
     folder = fetch()
