@@ -18,16 +18,23 @@ from .spool import Spool, place_in, place_of
 _TFEVENTCTL = os.path.join(os.path.dirname(os.path.dirname(__file__)), "bin", "tfeventctl")
 
 
-def _daemon_has_drained(environment: dict[str, str]) -> bool:
-    """Whether it has written all that dead jobs had logged. One that is not there has."""
+def _has_backlog(spools: list[Spool], environment: dict[str, str]) -> bool:
+    """Whether something that dead jobs had logged may yet be written there."""
     which = [] if environment.get("TFEVENTD_SOCKET") else ["--private"]
     command = [_TFEVENTCTL, "status", "--json", *which]
     try:
-        status = subprocess.run(command, capture_output=True, timeout=5, env=environment)
+        asked = subprocess.run(command, capture_output=True, timeout=5, env=environment)
     except subprocess.TimeoutExpired:
-        return False
-    clients = json.loads(status.stdout).get("clients", ()) if status.returncode == 0 else ()
-    return all(each.get("connected") or not int(each.get("backlog_bytes", 0)) for each in clients)
+        return True
+    status = json.loads(asked.stdout) if asked.returncode == 0 else {}
+    folders = tuple(os.path.realpath(spool.folder) + "/" for spool in spools)
+    # A ring that has outlived its daemon says where it belongs, and may wait for days.
+    return any(
+        each.get("directory", "").startswith(folders) for each in status.get("waiting", ())
+    ) or any(
+        int(each.get("backlog_bytes", 0)) and not each.get("connected") and not each.get("adopted")
+        for each in status.get("clients", ())
+    )
 
 
 class Rounds:
@@ -74,7 +81,8 @@ class Rounds:
             self.upload("")
         spools = [*self._left_over.copy().values(), (self._spool, self.own)]
         closed = [spool.closed_folders() for spool, _ in spools]
-        drained = not (hurry or any(closed)) or _daemon_has_drained(self._environment)
+        asks = hurry or any(closed)
+        drained = not (asks and _has_backlog([spool for spool, _ in spools], self._environment))
         is_closed = set(closed[-1]).__contains__
         failures = self.upload("", lambda name: hurry or is_closed(posixpath.dirname(name)))
         for (spool, mirror), folders in zip(spools, closed, strict=True):

@@ -7,7 +7,7 @@ import textwrap
 from pathlib import Path
 
 from jobs import points, run_job, started_job
-from logs import contents
+from logs import OBEDIENT, contents, do, stays
 
 from harness.build import run
 from harness.events import death_marks, event_files, read_events, read_scalars, story, writer_of
@@ -33,7 +33,9 @@ def test_bucket_gets_what_a_folder_gets_from_both_fronts(bucket, fetch, spools):
             row = "run_name"
             log(SummaryWriter(top + "/torch/"))
             row = "name"
-            log(tfeventd.tensorboardx.SummaryWriter(pathlib.Path(top) / ".hidden/x"))
+            # With one slash, only the usual schemes are told from a folder.
+            path = str if top.startswith("sftp:") else pathlib.Path
+            log(tfeventd.tensorboardx.SummaryWriter(path(top + "/.hidden/x")))
     """
 
     def seen(top):
@@ -84,6 +86,22 @@ def test_bucket_gets_all_that_a_killed_job_had_logged(bucket, fetch, spools, pri
     os.kill(daemon, signal.SIGCONT)
     wait_until(lambda: read_scalars(fetch() / "run") == {"a": points(2000)}, timeout=10)
     wait_for_the_end(spools)
+
+
+def test_spool_waits_for_the_backlog_of_a_job_that_was_killed_with_its_daemon(
+    bucket, fetch, spools, private_daemons
+):
+    with started_job(OBEDIENT, f"{bucket.url}/run", 30) as job:
+        do(job, "w.add_scalar('a', 0, 0); w.flush()")
+        [daemon] = private_daemons.pids()
+        os.kill(daemon, signal.SIGSTOP)
+        do(job, "w.add_scalar('a', 1, 1)")
+    os.kill(daemon, signal.SIGKILL)
+    wait_until(lambda: read_scalars(fetch() / "run"), "what had been written")
+    assert stays(lambda: os.listdir(spools), 1)
+    run_job("SummaryWriter('elsewhere')")
+    wait_for_the_end(spools)
+    assert read_scalars(fetch() / "run") == {"a": points(2)}
 
 
 def test_exception_that_ends_the_job_is_marked_in_the_bucket_before_the_exit(bucket, fetch):
