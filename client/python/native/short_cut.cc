@@ -396,13 +396,13 @@ PyObject* call_try(PyObject* self, PyObject* const* given, Py_ssize_t count) {
 template <auto kTry>
 class DirectCall {
  public:
-  static void install([[maybe_unused]] ShortCut& short_cut, [[maybe_unused]] nb::object function,
-                      [[maybe_unused]] nb::object general) {
+  static void install([[maybe_unused]] ShortCut& short_cut, [[maybe_unused]] nb::handle function,
+                      [[maybe_unused]] nb::handle general) {
 #if PY_VERSION_HEX >= 0x030C0000
     if (count_ == known_.size()) return;
     PyFunction_SetVectorcall(reinterpret_cast<PyFunctionObject*>(function.ptr()), call);
     // The function holds the short cut, and is kept for good.
-    known_.at(count_++) = {function.release().ptr(), general.release().ptr(), &short_cut};
+    known_.at(count_++) = {function.inc_ref().ptr(), general.inc_ref().ptr(), &short_cut};
 #endif
   }
 

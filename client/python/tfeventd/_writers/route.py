@@ -101,7 +101,11 @@ def _original_takes(instance: Any, name: str, needs: str, args: Any, kwargs: Any
     return True
 
 
-def with_short_cut(method: _Method, short_cut: Callable[[Any, Any, Any], bool], make_direct: Callable[[Any, Any], None]) -> _Method:
+def with_short_cut(
+    method: _Method,
+    short_cut: Callable[[Any, Any, Any], bool],
+    make_direct: Callable[[Any, Any], None],
+) -> _Method:
     """For the calls that a job makes at every step, which C++ takes whole if it can."""
 
     @functools.wraps(method)

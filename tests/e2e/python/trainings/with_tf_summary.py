@@ -283,7 +283,7 @@ def patches(_, folder):
     yield seen, len(os.listdir(folder))
     for module, name in ((tf.compat.v2.summary, "write"), (tensorboard_summary, "scalar")):
         with mock.patch.object(module, name, wraps=getattr(module, name)) as patched:
-            yield summary.scalar("c", 0.5, 3), sorted(patched.call_args.kwargs)
+            yield summary.scalar("c", 0.5, 3), [sorted(call.kwargs) for call in patched.mock_calls]
 
 
 @case

@@ -46,7 +46,10 @@ NUMBERS = [0.25, 3, True, Real(1.5), Whole(2), Epoch.LAST, np.float16(0.5), np.u
 NUMBERS += [np.array([2.5]), torch.tensor(1.5, requires_grad=True), torch.tensor([[4]]), "1.5"]
 NUMBERS += [pandas.Series([6.5]), pandas.Series([1, 2]).mean(), [2.0], pandas.NA, None]
 MAPPINGS = [dict, Table, collections.OrderedDict, lambda d: collections.defaultdict(int, d)]
-MAPPINGS += [collections.UserDict, lambda d: pandas.Series(np.fromiter(d.values(), object), [*d], object)]
+MAPPINGS += [
+    collections.UserDict,
+    lambda d: pandas.Series(np.fromiter(d.values(), object), [*d], object),
+]
 ARRAYS = [np.asarray, np.float32, np.asfortranarray, np.ma.array, torch.tensor, np.ndarray.tolist]
 ARRAYS += [lambda a: torch.nn.Parameter(torch.tensor(a).float()), pandas.DataFrame, pandas.Series]
 FOLDERS = ["out", "out/", Text("out"), Path("out"), np.str_("out"), "./out"]
