@@ -14,7 +14,6 @@ from .errors import ClosedError, TooLargeError, warn
 from .frameworks import who_flushes
 from .location import Location, is_event_file_name, sub_runs_below
 from .settings import Settings, switch
-from .turns import turn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -162,6 +161,8 @@ class Run:
 
     def turn_to_purge(self) -> AbstractContextManager[None]:
         """Among all writers of this run."""
+        from .turns import turn
+
         return turn(self.folder or "")
 
     def file_name(self) -> str | None:

@@ -1,4 +1,4 @@
-"""The modules of this package that need NumPy, each imported on first use.
+"""The modules of this package that need NumPy or that few jobs use, each imported on first use.
 
 No module that a first writer needs imports `typing` or `re`: they take longer than all the rest.
 """
@@ -27,11 +27,12 @@ class _Lazy:
 
 
 if TYPE_CHECKING:
-    from . import arrays, images, summaries
+    from . import arrays, graphs, hparams, images, summaries
 else:
     arrays, images, summaries = _Lazy("arrays"), _Lazy("images"), _Lazy("summaries")
+    graphs, hparams = _Lazy("graphs"), _Lazy("hparams")
 
-__all__ = ["arrays", "images", "summaries"]
+__all__ = ["arrays", "graphs", "hparams", "images", "summaries"]
 
 
 @atexit.register
@@ -40,7 +41,8 @@ def _load_for_last_calls() -> None:
 
     A job that has not loaded NumPy has no arrays to log, and is spared the time.
     """
+    modules: list[Any] = [graphs, hparams]
     if "numpy" in sys.modules:
-        modules: list[Any] = [arrays, images, summaries]
-        for module in modules:
-            module.load()
+        modules += [arrays, images, summaries]
+    for module in modules:
+        module.load()

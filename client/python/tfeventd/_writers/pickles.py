@@ -6,7 +6,6 @@ Today's hold their public class and plain values. Theirs name modules that are g
 from __future__ import annotations
 
 import sys
-from collections import namedtuple
 from types import ModuleType
 
 from .._run.location import Location
@@ -15,9 +14,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_Settings = namedtuple(
-    "_Settings", "filename_suffix socket lazy drop_when_full timeout_ms write_to_disk"
-)
+
+class _Settings(tuple["Any", ...]):
+    FIELDS = ("filename_suffix", "socket", "lazy", "drop_when_full", "timeout_ms", "write_to_disk")
+
+    def __new__(cls, *values: Any) -> _Settings:
+        return super().__new__(cls, values)
+
 
 # By the name of a module in a pickle: the one that now has its classes.
 _MOVED = {
@@ -31,7 +34,11 @@ _MOVED = {
 
 
 def _state(home: Location, settings: _Settings, dropped: int = 0) -> dict[str, Any]:
-    return {**home._asdict(), **settings._asdict(), "dropped": dropped}
+    return {
+        **home._asdict(),
+        **dict(zip(settings.FIELDS, settings, strict=True)),
+        "dropped": dropped,
+    }
 
 
 Settings, Runs = _Settings, _state
@@ -44,8 +51,8 @@ def upgrade(members: dict[str, Any]) -> None:
         state = _state(members.pop("_tfe_location"), settings, members.pop(dropped, 0))
         members["_tfeventd"] = state
         if "logdir" in members:
-            members["_filename_suffix"] = settings.filename_suffix
-            members["_write_to_disk"] = settings.write_to_disk
+            members["_filename_suffix"] = state["filename_suffix"]
+            members["_write_to_disk"] = state["write_to_disk"]
 
 
 class _Moved(ModuleType):

@@ -8,8 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from .._native import Summary
 from .._run.location import Location
-from .._values.graphs import from_onnx
-from .._values.lazy import images, summaries
+from .._values.lazy import graphs, images, summaries
 from .._values.numbers import as_scalar, as_tag
 from .event_file_writer import EventFileWriterBase, event_twin
 from .file_writer import FileWriterBase, new_file_writer, start
@@ -197,7 +196,7 @@ class SummaryWriter(SummaryMethods):
     @routed("load_onnx_graph")
     def add_onnx_graph(self, prototxt: Any) -> None:
         """Logs the graph of an ONNX file."""
-        self._get_file_writer().add_onnx_graph(FRONT.graph(from_onnx(prototxt)))
+        self._get_file_writer().add_onnx_graph(FRONT.graph(graphs.from_onnx(prototxt)))
 
 
 class _Front(Front):

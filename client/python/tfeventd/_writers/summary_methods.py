@@ -10,9 +10,7 @@ from .._native import Summary
 from .._run.errors import missing
 from .._run.location import check_inside_run, path_text
 from .._values import texts
-from .._values.graphs import traced
-from .._values.hparams import as_hparams
-from .._values.lazy import arrays, images, summaries
+from .._values.lazy import arrays, graphs, hparams, images, summaries
 from .._values.numbers import as_numbers, as_step, as_tag, as_wall_time
 from .file_writer import NoFileWriter, log, run_of
 from .route import follow, routed
@@ -175,7 +173,9 @@ class SummaryMethods(SummaryWriterBase):
         use_strict_trace: bool = True,
     ) -> None:
         """Traces a torch.nn.Module on the given input, and logs its graph."""
-        self._get_file_writer().add_graph(traced(model, input_to_model, verbose, use_strict_trace))
+        self._get_file_writer().add_graph(
+            graphs.traced(model, input_to_model, verbose, use_strict_trace)
+        )
 
     @routed()
     def add_embedding(
@@ -332,10 +332,10 @@ def add_hparams(
     same_run: bool,
 ) -> None:
     front = writer._TFEVENTD_FRONT
-    hparams = as_hparams(values, domains, keep_bools=front.bool_hparams)
+    settings = hparams.as_hparams(values, domains, keep_bools=front.bool_hparams)
     numbers = {front.clean(k): v for k, v in as_numbers("metric_dict", metrics).items()}
-    experiment = Summary.hparams_experiment(hparams, list(numbers))
-    parts = [experiment, Summary.hparams(hparams), Summary.hparams_end()]
+    experiment = Summary.hparams_experiment(settings, list(numbers))
+    parts = [experiment, Summary.hparams(settings), Summary.hparams_end()]
     as_step("add_hparams", step)  # For its error, before anything is logged.
     stamp = () if front.hparams_at_step_zero else (step,)
     if same_run and name:

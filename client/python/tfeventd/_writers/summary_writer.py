@@ -187,7 +187,7 @@ def constructor(init: _Method) -> _Method:
             vars(self)["_tfeventd_follows"] = True
         follow(self, "__init__", *args, **kwargs)
         runs.home = runs.home.related(self._tfeventd_folder())
-        if vars(self).get("default_bins") == _default_bins():
+        if type(bins := vars(self).get("default_bins")) is list and bins == _default_bins():
             del self.default_bins  # C++ is faster with its own.
         self._tfeventd_settle()
         if "_tfeventd_follows" in vars(self):

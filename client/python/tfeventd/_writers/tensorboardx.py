@@ -11,8 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from .._native import Summary
 from .._run.errors import missing
 from .._run.location import Location
-from .._values.graphs import from_onnx, from_openvino
-from .._values.lazy import images
+from .._values.lazy import graphs, images
 from .._values.numbers import as_numbers, as_scalar, as_step, as_tag, as_text
 from .event_file_writer import EventFileWriterBase, event_twin
 from .file_writer import FileWriterBase, NoFileWriter, new_file_writer, start
@@ -237,12 +236,12 @@ class SummaryWriter(SummaryMethods):
     @routed("load_onnx_graph")
     def add_onnx_graph(self, onnx_model_file: Any) -> None:
         """Logs the graph of an ONNX file."""
-        self._get_file_writer().add_onnx_graph(FRONT.graph(from_onnx(onnx_model_file)))
+        self._get_file_writer().add_onnx_graph(FRONT.graph(graphs.from_onnx(onnx_model_file)))
 
     @routed("load_openvino_graph")
     def add_openvino_graph(self, xmlname: str | os.PathLike[str]) -> None:
         """Logs the graph of an OpenVINO model's XML file."""
-        self._get_file_writer().add_openvino_graph(FRONT.graph(from_openvino(xmlname)))
+        self._get_file_writer().add_openvino_graph(FRONT.graph(graphs.from_openvino(xmlname)))
 
     @contextlib.contextmanager
     def use_metadata(
