@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from fsspec.config import apply_config
+from fsspec.config import apply_config, conf
 from fsspec.registry import get_filesystem_class
 from fsspec.spec import AbstractBufferedFile
 
@@ -47,6 +47,9 @@ _SETTINGS = {
     "hf": ("HF_ENDPOINT|HF_HOME|HF_TOKEN", ".cache/huggingface/token"),
     "s3|s3a": ("AWS_|S3_", ".aws/config", ".aws/credentials"),
 }
+_LIKELY_SETTINGS = (  # For any other scheme, beside the variables that begin with its name.
+    "(.*_)?(ACCOUNT|CONFIG|CREDENTIALS?|ENDPOINT|HOST|KEY|PROFILE|REGION|ROOT|TOKEN|UR[IL])(_|$)"
+)
 _VERSIONS = ("ETag", "etag", "generation", "blob_id", "mtime", "modificationTime", "modify")
 # Libraries have errors of their own for the network, which have only their names in common.
 _AWAY = re.compile("[Cc]onnect|BrokenPipe|EOF|ServiceRe|SSHException|Timeout|error_temp")
@@ -102,7 +105,7 @@ class Other(Bucket):
     def _settings(self) -> tuple[list[tuple[str, str]], list[object]]:
         scheme = self.url.scheme
         known = (each for schemes, each in _SETTINGS.items() if scheme in schemes.split("|"))
-        names, *files = next(known, (re.escape(scheme.upper()) + "_",))
+        names, *files = next(known, (f"{re.escape(scheme.upper())}_|{_LIKELY_SETTINGS}",))
         server = self.url.host.rpartition("@")[2].partition(":")[0].encode()
         if scheme in ("sftp", "ssh") and server in (_contents("~/.ssh/config") or b"").split():
             files.append(".ssh/config")  # It may be an alias.
@@ -113,6 +116,10 @@ class Other(Bucket):
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_idle": []}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        conf.clear()  # In an uploader, which takes only the options that its job had.
 
     @contextlib.contextmanager
     def _connection(self) -> Iterator[Any]:

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import signal
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -113,6 +114,19 @@ def test_token_that_the_job_has_given_gcsfs_is_used(spools, monkeypatch, token):
     """
     assert run_job(script).stderr == ""
     assert read_scalars(Path("mine/bucket/run")) == {"a": points(3)}
+
+
+def test_jobs_share_no_uploader_if_a_variable_may_mean_another_store(spools, monkeypatch):
+    install(monkeypatch, "own_store", "own")
+    script = "import fsspec, own_store; fsspec.register_implementation('own', own_store.Hub)\n"
+    script += textwrap.dedent(OBEDIENT)
+    first, second = (
+        started_job(script, "own://user/run", 30, env=os.environ | {"LAB_ENDPOINT": name})
+        for name in ("first", "second")
+    )
+    with first as one, second as other:
+        assert do(one, "pass") == do(other, "pass") == ""
+        assert len(uploaders(spools)) == 2
 
 
 def test_left_over_spool_is_not_for_a_job_with_other_options(spools, monkeypatch):
