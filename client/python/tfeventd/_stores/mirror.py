@@ -69,9 +69,11 @@ class File:
 
 
 def has_no_events(path: str) -> bool:
-    with contextlib.suppress(OSError), open(path, "rb") as file:
-        return has_only_marks(file.read(FIRST_RECORD_BYTES)) and not file.read(1)
-    return False
+    try:
+        with open(path, "rb") as file:
+            return has_only_marks(file.read(FIRST_RECORD_BYTES)) and not file.read(1)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
 
 
 class Mirror:
@@ -260,7 +262,9 @@ class Mirror:
                 try:
                     self.bucket.patiently(lambda: self._update(file, source, state))
                 except Exception as error:
-                    return self.bucket.failure(error, file.name)
+                    # The daemon's names for its files would tell a user nothing.
+                    name = "" if self._ledgers and file.events else file.name
+                    return self.bucket.failure(error, name)
             file.finish(state)
             now = time.monotonic()
             file.due = now + min(max(self.interval, 10 * (now - start)), 20 * self.interval)
