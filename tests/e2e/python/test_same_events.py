@@ -187,7 +187,9 @@ def test_suffix_ends_the_same_files(front):
         return sorted(str(file.parent.relative_to(root)) for file in Path(root).rglob("*.mine"))
 
     on_both(front, act, filename_suffix=".mine")
-    assert suffixed("ours") == suffixed("theirs") != []
+    is_older = front == "tensorboardx" and tensorboardX.__version__ == "2.6.4"
+    forgotten = ["m/c"] if is_older else []  # That one gives a sub-run no suffix.
+    assert suffixed("ours") == suffixed("theirs") + forgotten != forgotten
 
 
 @each_front

@@ -86,8 +86,8 @@ def _finish(run: Run) -> None:
     except Error as error:
         warn(str(error))
     if name := run.file_name():
-        # To sort after a file of the same second, the daemon may have named ours for the next.
-        ahead = int(os.path.basename(name).split(".")[3]) - time.time()
+        # Only a later second is sure to sort after it, and ours may be named for the next already.
+        ahead = int(os.path.basename(name).split(".")[3]) + 1 - time.time()
         time.sleep(min(max(ahead, 0), 2))
 
 
