@@ -110,7 +110,10 @@ MEDIA = {**PLOTS, "audio": "audio/audio", "text": "text/text"}
 def test_every_call(start_daemon, monkeypatch):
     monkeypatch.setenv("TFEVENTD_SOCKET", str(start_daemon('max_event_bytes = "1 MiB"').socket))
     left = "among_threads bad_metadata bad_summary file_writer graph_mode old_op too_large traced"
-    logs = assert_same_training("with_tf_summary.py", left=[f"left_{n}" for n in left.split()])
+    runs = [f"left_{name}" for name in left.split()]
+    if version("keras").startswith("2."):  # With TensorFlow 2.15, some of it reaches the op.
+        runs.append("bad_input")
+    logs = assert_same_training("with_tf_summary.py", left=runs)
     assert scalars_in(logs / "never_closed") == [(0, 1)]
     assert len(scalars_in(logs / "left_among_threads")) == 1201
 

@@ -106,7 +106,10 @@ def with_short_cut(
     short_cut: Callable[[Any, Any, Any], bool],
     make_direct: Callable[[Any, Any], None],
 ) -> _Method:
-    """For the calls that a job makes at every step, which C++ takes whole if it can."""
+    """For the calls that a job makes at every step, which C++ takes whole if it can.
+
+    From Python 3.12 on, `make_direct` has C++ do what the body of `call` says, without its frame.
+    """
 
     @functools.wraps(method)
     def call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
