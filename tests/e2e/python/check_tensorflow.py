@@ -6,6 +6,7 @@ import subprocess
 import sys
 import textwrap
 from collections import defaultdict
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -109,14 +110,18 @@ MEDIA = {**PLOTS, "audio": "audio/audio", "text": "text/text"}
 def test_every_call(start_daemon, monkeypatch):
     monkeypatch.setenv("TFEVENTD_SOCKET", str(start_daemon('max_event_bytes = "1 MiB"').socket))
     left = "among_threads bad_metadata bad_summary file_writer graph_mode old_op too_large traced"
-    logs = assert_same_training("with_tf_summary.py", left=[f"left_{n}" for n in left.split()])
+    runs = [f"left_{name}" for name in left.split()]
+    if version("keras").startswith("2."):  # With TensorFlow 2.15, some of it reaches the op.
+        runs.append("bad_input")
+    logs = assert_same_training("with_tf_summary.py", left=runs)
     assert scalars_in(logs / "never_closed") == [(0, 1)]
     assert len(scalars_in(logs / "left_among_threads")) == 1201
 
 
 def test_keras(start_tensorboard):
     logs = assert_same_training("with_keras.py", left=["traced/train", "traced/validation"])
-    assert sum("batch_loss" in str(event) for event in read_events(logs / "batch/train")) == 8
+    batches = sum("batch_loss" in str(event) for event in read_events(logs / "batch/train"))
+    assert batches == (0 if version("keras").startswith("2.") else 8)  # Keras 2 skips that hook.
     assert_shown_alike(start_tensorboard(Path.cwd()), PLOTS)
 
 

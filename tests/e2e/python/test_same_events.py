@@ -85,7 +85,9 @@ def test_signatures_are_the_same_but_for_added_keywords(front):
         ]
 
     for method in {"__init__", "__enter__", "__exit__", *public_methods(theirs)}:
-        assert parameters(ours, method) == parameters(theirs, method), method
+        is_older = (front, method) == ("torch", "add_hparams") and calls.HPARAMS_LACK_A_STEP
+        expected = parameters(theirs, method)
+        assert parameters(ours, method)[: -1 if is_older else None] == expected, method
     assert public_methods(ours) - public_methods(theirs) == {"sync"}
 
 
@@ -185,7 +187,9 @@ def test_suffix_ends_the_same_files(front):
         return sorted(str(file.parent.relative_to(root)) for file in Path(root).rglob("*.mine"))
 
     on_both(front, act, filename_suffix=".mine")
-    assert suffixed("ours") == suffixed("theirs") != []
+    is_older = front == "tensorboardx" and tensorboardX.__version__ == "2.6.4"
+    forgotten = ["m/c"] if is_older else []  # That one gives a sub-run no suffix.
+    assert suffixed("ours") == suffixed("theirs") + forgotten != forgotten
 
 
 @each_front

@@ -101,8 +101,15 @@ def _original_takes(instance: Any, name: str, needs: str, args: Any, kwargs: Any
     return True
 
 
-def with_short_cut(method: _Method, short_cut: Callable[[Any, Any, Any], bool]) -> _Method:
-    """For the calls that a job makes at every step, which C++ takes whole if it can."""
+def with_short_cut(
+    method: _Method,
+    short_cut: Callable[[Any, Any, Any], bool],
+    make_direct: Callable[[Any, Any], None],
+) -> _Method:
+    """For the calls that a job makes at every step, which C++ takes whole if it can.
+
+    From Python 3.12 on, `make_direct` has C++ do what the body of `call` says, without its frame.
+    """
 
     @functools.wraps(method)
     def call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -110,6 +117,7 @@ def with_short_cut(method: _Method, short_cut: Callable[[Any, Any, Any], bool]) 
             return None
         return method(self, *args, **kwargs)
 
+    make_direct(call, method)
     return call  # type: ignore[return-value]
 
 

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import signal
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -71,6 +72,11 @@ def test_hdfs_gets_all_events_though_it_is_away_at_the_opening(hdfs):
         tfeventd.read(hdfs.url)
 
 
+def test_tag_with_a_question_mark_begins_no_query(hdfs):
+    run_job("SummaryWriter(sys.argv[1]).add_scalars('m', {'ok?::#': 1})", f"{hdfs.url}/run")
+    assert read_scalars(hdfs.folder / "run/m_ok?::#") == {"m": [(0, 1)]}
+
+
 def test_store_that_refuses_connections_at_the_opening_gets_a_warning(spools):
     with started_job(OBEDIENT, "ftp://127.0.0.1:1/run", 1) as job:
         assert do(job, "w.add_scalar('a', 0, 0)") == ""
@@ -108,6 +114,19 @@ def test_token_that_the_job_has_given_gcsfs_is_used(spools, monkeypatch, token):
     """
     assert run_job(script).stderr == ""
     assert read_scalars(Path("mine/bucket/run")) == {"a": points(3)}
+
+
+def test_jobs_share_no_uploader_if_a_variable_may_mean_another_store(spools, monkeypatch):
+    install(monkeypatch, "own_store", "own")
+    script = "import fsspec, own_store; fsspec.register_implementation('own', own_store.Hub)\n"
+    script += textwrap.dedent(OBEDIENT)
+    first, second = (
+        started_job(script, "own://user/run", 30, env=os.environ | {"LAB_ENDPOINT": name})
+        for name in ("first", "second")
+    )
+    with first as one, second as other:
+        assert do(one, "pass") == do(other, "pass") == ""
+        assert len(uploaders(spools)) == 2
 
 
 def test_left_over_spool_is_not_for_a_job_with_other_options(spools, monkeypatch):
