@@ -3,7 +3,7 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "reading/event_file.h"
-#include "record/death_mark.h"
+#include "record/end_mark.h"
 #include "record/version_marks.h"
 #include "summary/message.h"
 

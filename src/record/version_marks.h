@@ -23,4 +23,7 @@ inline constexpr uint32_t kParent = 1001;
 // daemon has come back to the run. So the job in this file only seemed to begin, and is no resume.
 inline constexpr uint32_t kRejoined = 1002;
 
+// A flag, in each version record of a job: its writers say how it ends. See end_mark.h.
+inline constexpr uint32_t kMarksEnd = 1003;
+
 }  // namespace tfeventd::record::version

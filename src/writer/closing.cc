@@ -4,7 +4,7 @@
 
 #include <fstream>
 
-#include "record/death_mark.h"
+#include "record/end_mark.h"
 #include "tfeventd/events.pb.h"
 
 namespace tfeventd::writer {

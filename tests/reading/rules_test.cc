@@ -12,7 +12,7 @@
 #include "reading/log_directory.h"
 #include "reading/run_summary.h"
 #include "reading/scalars.h"
-#include "record/death_mark.h"
+#include "record/end_mark.h"
 #include "record/record.h"
 #include "record/version_marks.h"
 #include "support/temp_folder.h"

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "record/death_mark.h"
+#include "record/end_mark.h"
 #include "support/run_files.h"
 #include "torture/contents.h"
 

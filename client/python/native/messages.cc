@@ -3,7 +3,7 @@
 #include <protozero/varint.hpp>
 
 #include "bindings.h"
-#include "record/death_mark.h"
+#include "record/end_mark.h"
 #include "summary/builder.h"
 
 namespace tfeventd::python {
