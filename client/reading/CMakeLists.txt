@@ -1,11 +1,13 @@
 # All that knows what a log means, under Reader, tfeventctl and Python.
 tfeventd_library(reading
   cuts.cc
+  ending.cc
   event_file.cc
   event_reader.cc
   jobs.cc
   log_directory.cc
   marks.cc
+  outline.cc
   patterns.cc
   placeholders.cc
   run_files.cc
@@ -14,9 +16,11 @@ tfeventd_library(reading
   run_table.cc
   scalars.cc
   tags.cc
+  text_settings.cc
   tracks.cc)
 target_include_directories(tfeventd_reading PUBLIC ${PROJECT_SOURCE_DIR}/client)
 target_include_directories(tfeventd_reading SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
+target_include_directories(tfeventd_reading SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
 target_link_libraries(tfeventd_reading PUBLIC tfeventd_record tfeventd_summary tfeventd_text
                                               Threads::Threads)
 

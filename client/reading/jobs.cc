@@ -1,7 +1,8 @@
 #include "reading/jobs.h"
 
-#include <chrono>
 #include <numeric>
+
+#include "reading/ending.h"
 
 namespace tfeventd::reading {
 namespace {
@@ -65,11 +66,11 @@ bool resume_alike(const Job& one, const Job& other) {
 // `earlier` are the jobs before it that have points. Times in the future are made up, and do not
 // tell when a point was logged.
 uint32_t position_of_purge(const Job& job, const std::vector<const Job*>& earlier) {
-  const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
+  const double now = wall_time_now();
   uint32_t position = job.position;
   for (auto other = earlier.rbegin(); other != earlier.rend() && job.purge->time > 0; ++other) {
     const double start = (*other)->points.start;
-    if (start <= job.purge->time || start >= std::min(job.time().start, now.count())) break;
+    if (start <= job.purge->time || start >= std::min(job.time().start, now)) break;
     position = (*other)->position;
   }
   return position;
@@ -117,23 +118,6 @@ void apply_purges(std::vector<Job>& jobs, const Order& order) {
   }
 }
 
-// The latest of the jobs that have an `end`.
-const Job* latest(const std::vector<Job>& jobs, const Order& order, const auto& end) {
-  const Job* found = nullptr;
-  for (const uint32_t number : order) {
-    const Job& job = jobs[number];
-    if (!end(job)) continue;
-    const bool is_outlasted =
-        found != nullptr && ran_side_by_side(found->time(), job.time()) && end(job) < end(*found);
-    if (!is_outlasted) found = &job;
-  }
-  return found;
-}
-
-std::optional<double> end_of_values(const Job& job) {
-  return job.latest_value ? std::optional(job.time().end) : std::nullopt;
-}
-
 }  // namespace
 
 Order arrange(std::vector<Job>& jobs, const RunFiles& files) {
@@ -143,15 +127,15 @@ Order arrange(std::vector<Job>& jobs, const RunFiles& files) {
   return order;
 }
 
-bool has_died(const std::vector<Job>& jobs, const Order& order) {
-  const Job* last = latest(jobs, order, [](const Job& job) {
-    return job.has_died ? std::max(job.latest_record, job.time().end) : end_of_values(job);
-  });
-  return last != nullptr && last->has_died;
-}
-
 std::optional<double> last_time(const std::vector<Job>& jobs, const Order& order) {
-  if (const Job* last = latest(jobs, order, end_of_values)) return last->latest_value;
+  const Job* last = nullptr;
+  for (const uint32_t number : order) {
+    const Job& job = jobs[number];
+    const bool is_outlasted = last != nullptr && ran_side_by_side(last->time(), job.time()) &&
+                              job.time().end < last->time().end;
+    if (job.latest_value && !is_outlasted) last = &job;
+  }
+  if (last != nullptr) return last->latest_value;
   for (const Job& job : jobs) {
     if (job.opened != 0) return job.opened;
   }

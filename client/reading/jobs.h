@@ -1,11 +1,14 @@
 // The jobs of a run: their order, which of them ran side by side, and whom their purges reach.
 #pragma once
 
+#include <tfeventd/reader.h>
+
 #include <algorithm>
 #include <optional>
 #include <vector>
 
 #include "reading/cuts.h"
+#include "reading/pace.h"
 #include "reading/run_files.h"
 #include "reading/run_point.h"
 
@@ -20,7 +23,15 @@ struct Purge {
 
 // A time of 0 is one that is not known.
 struct Job {
-  // That of its points or, without any, the moment of its latest record.
+  // A mark of its end, or of that of one of its processes.
+  struct End {
+    State state;
+    std::string cause;
+    double time;
+    bool is_set_aside;  // See Mark.
+  };
+
+  // That of its points or, without any, the moment of its latest record other than an End.
   Span time() const { return points.is_known() ? points : Span::at(latest_record); }
 
   bool is_purged(int64_t step, double wall_time) const {
@@ -37,7 +48,14 @@ struct Job {
   Span points;
   std::optional<double> latest_value;  // The time of its last event that has a value.
   std::optional<Purge> purge;          // It comes before the job's points.
-  bool has_died = false;               // And has logged nothing since.
+  int64_t lowest_step = INT64_MAX;     // Of its scalars.
+  int64_t highest_step = INT64_MIN;
+  bool has_curve = false;  // It has logged a tag at two rising steps.
+  Pace pace;
+  std::vector<End> ends;
+  bool marks_end = false;    // So it runs for as long as it has none.
+  bool is_finished = false;  // And has logged nothing since.
+  bool takes_over = false;   // The writers of the job before it have begun it, with a purge.
   bool is_over = false;
   bool is_rejoined = false;  // So it is no resume.
 
@@ -52,9 +70,6 @@ struct Job {
 
 // Returns the jobs' numbers, from the earliest to the latest.
 std::vector<uint32_t> arrange(std::vector<Job>& jobs, const RunFiles& files);
-
-// Whether a job died, and nothing was logged since.
-bool has_died(const std::vector<Job>& jobs, const std::vector<uint32_t>& order);
 
 // That of the run's last value or, without any, of its first record.
 std::optional<double> last_time(const std::vector<Job>& jobs, const std::vector<uint32_t>& order);

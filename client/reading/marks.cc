@@ -11,6 +11,19 @@ namespace tfeventd::reading {
 
 namespace schema = summary::schema;
 
+namespace {
+
+// A flag of our own in a SessionLog, which TensorBoard skips. This is a stored format.
+constexpr schema::Field kSetAside = 1000;
+
+State state_of(const record::EndMark& end) {
+  using enum record::EndMark::State;
+  if (end.state == kFinished) return State::kFinished;
+  return end.state == kFailed ? State::kFailed : State::kKilled;
+}
+
+}  // namespace
+
 // An inner message that is malformed says nothing.
 Mark::Mark(const summary::StoredEvent& event) {
   namespace session = schema::session_log;
@@ -23,13 +36,18 @@ Mark::Mark(const summary::StoredEvent& event) {
     is_rejoined = marks.integer(record::version::kRejoined) != 0;
     if (is_rejoined) kind = Kind::kNone;
     way_to_parent = marks.bytes(record::version::kParent);
+    marks_end = marks.integer(record::version::kMarksEnd) != 0;
 
     const summary::Message log(event.session_log);
     const int64_t status = log.integer(session::kStatus);
     if (status == session::kStart) kind = Kind::kPurge;
-    if (status == session::kStop && log.bytes(session::kMessage).starts_with(record::kDeathMark)) {
-      kind = Kind::kDeath;
-      others_go_on = log.bytes(session::kMessage).ends_with(record::kOthersGoOn);
+    if (status != session::kStop) return;
+    if (const auto end = record::EndMark::from(log.bytes(session::kMessage))) {
+      kind = Kind::kEnd;
+      state = state_of(*end);
+      cause = end->cause.substr(0, record::kLongestCause);
+      others_go_on = end->others_go_on;
+      is_set_aside = log.integer(kSetAside) != 0;
     }
   } catch (const summary::Malformed&) {  // NOLINT(bugprone-empty-catch)
   }
@@ -61,7 +79,7 @@ std::string run_at(const std::string& name, const std::string& way) {
 }
 
 std::string version_record(double wall_time, std::optional<std::string_view> version,
-                           std::string_view way_to_parent) {
+                           std::string_view way_to_parent, bool marks_end) {
   std::string record;
   protozero::pbf_writer event(record);
   event.add_double(schema::event::kWallTime, wall_time);
@@ -71,7 +89,18 @@ std::string version_record(double wall_time, std::optional<std::string_view> ver
   fields.add_string(record::version::kWriter, std::string(record::version::kOurWriter));
   if (!way_to_parent.empty())
     fields.add_bytes(record::version::kParent, std::string(way_to_parent));
+  if (marks_end) fields.add_bool(record::version::kMarksEnd, true);
   event.add_message(record::version::kSourceMetadata, marks);
+  return record;
+}
+
+std::string set_aside(const summary::StoredEvent& end) {
+  std::string log(end.session_log);
+  if (!Mark(end).is_set_aside) protozero::pbf_writer(log).add_bool(kSetAside, true);
+  std::string record;
+  protozero::pbf_writer event(record);
+  event.add_double(schema::event::kWallTime, end.wall_time);
+  event.add_message(schema::event::kSessionLog, log);
   return record;
 }
 

@@ -1,6 +1,5 @@
 #include "reading/run_reader.h"
 
-#include "reading/marks.h"
 #include "text/quote.h"
 
 namespace tfeventd::reading {
@@ -15,7 +14,9 @@ double known_time(double wall_time) {
 
 void note_record(Job& job, double wall_time) {
   job.latest_record = std::max(job.latest_record, known_time(wall_time));
-  if (job.opened == 0) job.opened = job.latest_record;
+  if (job.opened != 0) return;
+  job.opened = job.latest_record;
+  job.pace.open_at(job.opened);
 }
 
 }  // namespace
@@ -61,9 +62,10 @@ bool RunReader::read_chain(uint32_t first_file, const Sink& sink) {
 inline void RunReader::take_values(Chain& chain, const Sink& sink, const auto& release) {
   if (jobs_[chain.job].is_over) begin_job(chain);
   Job& job = jobs_[chain.job];
-  job.has_died = false;
+  job.is_finished = false;
   job.latest_value = events_.event().wall_time;
   note_record(job, events_.event().wall_time);
+  job.pace.log_at(known_time(events_.event().wall_time));
   for (const Reading& reading : events_.readings()) {
     const Series& series = *reading.series;
     if (series.index >= tags_.size()) tags_.resize(series.index + 1);
@@ -72,6 +74,7 @@ inline void RunReader::take_values(Chain& chain, const Sink& sink, const auto& r
       placeholders_.take_hparams(reading, events_.tags());
       if (sink.hparams) sink.hparams(reading);
     } else if (reading.is_point()) {
+      if (series.kind == Kind::kText && sink.text) sink.text(reading);
       describe(reading, chain.file, chain.job,
                placeholders_.take_point(reading, chain.job, release));
     } else {
@@ -94,34 +97,51 @@ inline void RunReader::describe(const Reading& reading, uint32_t file, uint32_t 
 
 void RunReader::take_mark(Chain& chain) {
   const summary::StoredEvent& event = events_.event();
-  const Mark mark(event);
+  Mark mark(event);
+  if (mark.kind == Mark::Kind::kEnd) return take_end(jobs_[chain.job], std::move(mark));
   if (!mark.way_to_parent.empty()) way_to_parent_ = mark.way_to_parent;
-  if (mark.continues) return;
+  if (mark.continues) {
+    jobs_[chain.job].marks_end = mark.marks_end;
+    return;
+  }
   placeholders_.take_other();
 
   const Job& before = jobs_[chain.job];
-  const bool has_logged = before.latest_value || before.has_died;
-  if (mark.kind == Mark::Kind::kVersion ? has_logged || before.purge
-                                        : mark.kind == Mark::Kind::kPurge && has_logged) {
+  const bool has_logged = before.latest_value || before.is_over;
+  if (mark.kind == Mark::Kind::kVersion && (has_logged || before.purge || !before.ends.empty())) {
     begin_job(chain);
+  } else if (mark.kind == Mark::Kind::kPurge && has_logged) {
+    begin_job(chain);
+    jobs_[chain.job].takes_over = true;
   }
   Job& job = jobs_[chain.job];
   note_record(job, event.wall_time);
+  if (mark.kind == Mark::Kind::kVersion) job.marks_end = mark.marks_end;
   if (mark.is_rejoined) job.is_rejoined = true;
-  if (mark.kind == Mark::Kind::kDeath) {
-    job.has_died = true;
-    job.is_over = job.is_over || !mark.others_go_on;
-  }
   if (mark.kind == Mark::Kind::kPurge) {
     job.purge = {std::min(event.step, job.purge ? job.purge->step : event.step),
                  known_time(event.wall_time)};
   }
 }
 
+// It is no part of the job's time, and does not come between the records of those that go on.
+void RunReader::take_end(Job& job, Mark mark) {
+  job.ends.push_back({mark.state, std::move(mark.cause), known_time(events_.event().wall_time),
+                      mark.is_set_aside});
+  if (mark.is_set_aside) return;
+  if (mark.state == State::kFinished) {
+    job.is_finished = true;
+  } else if (!mark.others_go_on) {
+    job.is_over = true;
+    placeholders_.take_other();
+  }
+}
+
 void RunReader::begin_job(Chain& chain) {
   const Place here{.file = chain.file, .offset = events_.offset()};
   jobs_[chain.job].end = here;
-  jobs_.push_back({.chain = jobs_[chain.job].chain, .begin = here});
+  const Job& before = jobs_[chain.job];
+  jobs_.push_back({.chain = before.chain, .begin = here, .marks_end = before.marks_end});
   chain.job = static_cast<uint32_t>(jobs_.size() - 1);
 }
 
@@ -129,12 +149,23 @@ inline void RunReader::take_point(const Series& series, RunPoint& point, const S
   Tag& tag = tags_[series.index];
   if (point.role != Role::kPoint) return series.is_chosen ? take_placeholder(tag, point) : void();
   Job& job = jobs_[point.job];
-  if (const double time = known_time(point.wall_time); time != 0) {
-    job.points = {std::min(job.points.start, time), std::max(job.points.end, time)};
+  job.points.take_in(known_time(point.wall_time));
+  if (series.kind == Kind::kScalar) {
+    job.lowest_step = std::min(job.lowest_step, point.step);
+    job.highest_step = std::max(job.highest_step, point.step);
   }
+  if (!job.has_curve) look_for_curve(series, point);
   if (!series.is_chosen) return;
   tag.tracks.add(point, job);
   if (sink.point) sink.point(series, point);
+}
+
+void RunReader::look_for_curve(const Series& series, const RunPoint& point) {
+  int64_t& step = lone_steps_.try_emplace({point.job, series.index}, point.step).first->second;
+  if (std::exchange(step, point.step) >= point.step) return;
+  jobs_[point.job].has_curve = true;
+  lone_steps_.erase(lone_steps_.lower_bound({point.job, 0}),
+                    lone_steps_.lower_bound({point.job + 1, 0}));
 }
 
 void RunReader::take_placeholder(Tag& tag, RunPoint& point) {

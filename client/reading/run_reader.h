@@ -3,6 +3,8 @@
 #include <map>
 #include <optional>
 
+#include "reading/ending.h"
+#include "reading/marks.h"
 #include "reading/placeholders.h"
 #include "reading/tracks.h"
 
@@ -18,6 +20,7 @@ class RunReader {
     // come in the order in which they are stored.
     std::function<void(const Series&, const RunPoint&)> point;
     std::function<void(const Reading&)> hparams;
+    std::function<void(const Reading&)> text;  // Chosen or not.
   };
 
   // What was said of a job's points of a tag, from a step on, no longer holds: they are hidden now,
@@ -53,7 +56,8 @@ class RunReader {
 
   // These are about all that was read, chosen or not.
   const std::vector<Job>& jobs() const { return jobs_; }
-  bool has_died() const { return reading::has_died(jobs_, order_); }
+  const std::vector<uint32_t>& order_of_jobs() const { return order_; }
+  Ending ending() const { return ending_of(jobs_, order_); }
   std::optional<double> last_time() const { return reading::last_time(jobs_, order_); }
   const std::string& way_to_parent() const { return way_to_parent_; }
   bool has_only_single_points() const;
@@ -82,7 +86,9 @@ class RunReader {
   bool read_chain(uint32_t first_file, const Sink& sink);
   void take_values(Chain& chain, const Sink& sink, const auto& release);
   void take_mark(Chain& chain);
+  void take_end(Job& job, Mark mark);
   void begin_job(Chain& chain);
+  void look_for_curve(const Series& series, const RunPoint& point);
   void take_point(const Series& series, RunPoint& point, const Sink& sink);
   void take_placeholder(Tag& tag, RunPoint& point);
   std::vector<Revision> settle(const Sink& sink);
@@ -97,6 +103,8 @@ class RunReader {
   std::vector<Job> jobs_;
   std::vector<uint32_t> order_;
   std::vector<Tag> tags_;  // By series.
+  // The latest steps, by job and series, of the jobs that have no curve yet.
+  std::map<std::pair<uint32_t, size_t>, int64_t> lone_steps_;
   std::string way_to_parent_;
 };
 

@@ -1,6 +1,7 @@
 #include "reading/run_summary.h"
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "reading/in_parallel.h"
@@ -23,18 +24,31 @@ std::optional<int64_t> RunSummary::last_step() const {
   return highest;
 }
 
+const TagSummary* RunSummary::first_nan() const {
+  const TagSummary* first = nullptr;
+  for (const TagSummary& tag : tags) {
+    if (tag.first_nan && (first == nullptr || *tag.first_nan < *first->first_nan)) first = &tag;
+  }
+  return first;
+}
+
 RunSummary Summarizer::update(const Folder& run) {
   while (!reader_ || !read(run)) {
     reader_ = std::make_unique<RunReader>(run.name, tags_, listener_);
     tallies_.clear();
     settings_ = {};
+    text_settings_ = {};
   }
   const Tags& tags = reader_->events().tags();
   RunSummary summary = settings_;
   summary.name = run.name;
   summary.bytes = run.event_bytes();
   summary.last_time = reader_->last_time();
-  summary.has_died = reader_->has_died();
+  summary.ending = reader_->ending();
+  if (detail_.jobs) {
+    for (const uint32_t job : reader_->order_of_jobs()) summary.jobs.push_back(reader_->jobs()[job]);
+  }
+  if (detail_.text_settings) summary.text_settings = text_settings_.all();
   summary.way_to_parent = reader_->way_to_parent();
   summary.has_only_single_points = reader_->has_only_single_points();
   if (tags.size() == 1) summary.only_tag = tags[0].tag;
@@ -42,11 +56,12 @@ RunSummary Summarizer::update(const Folder& run) {
     const Tally& tally = tallies_[index];
     const RunPoint* last = tally.last.get();
     if (last == nullptr) continue;
-    summary.tags.push_back({tags[index].tag, tags[index].kind, tally.points, last->step,
-                            last->wall_time, last->number, tally.min, tally.max});
-    for (const Recent& one : std::span(tally.recent).last(std::min(recent_, tally.recent.size()))) {
-      summary.tags.back().recent.push_back(one.number);
-    }
+    TagSummary& tag = summary.tags.emplace_back(tally.sums);
+    tag.tag = tags[index].tag;
+    tag.kind = tags[index].kind;
+    tag.step = last->step;
+    tag.wall_time = last->wall_time;
+    tag.last = last->number;
   }
   return summary;
 }
@@ -54,7 +69,10 @@ RunSummary Summarizer::update(const Folder& run) {
 bool Summarizer::read(const Folder& run) {
   const auto revisions = reader_->read(
       run.event_files, {[this](const Series& series, const RunPoint& point) { add(series, point); },
-                        [this](const Reading& reading) { add_hparams(reading); }});
+                        [this](const Reading& reading) { add_hparams(reading); },
+                        [this](const Reading& text) {
+                          if (detail_.text_settings) text_settings_.take(text);
+                        }});
   if (!revisions || revisions->empty()) return revisions.has_value();
   if (run.event_files.front().bytes) {
     count_again(*revisions);
@@ -90,22 +108,23 @@ inline void Summarizer::add(const Series& series, const RunPoint& point) {
     return reader_->events().warn_of_no_number(series, point.step);
   }
   Tally& tally = tallies_[series.index];
-  ++tally.points;
-  if (point.number < tally.min || std::isnan(tally.min)) tally.min = point.number;
-  if (point.number > tally.max || std::isnan(tally.max)) tally.max = point.number;
   tally.last.add(point);
-  if (recent_ > 0) add_recent(tally, point);
-}
-
-void Summarizer::add_recent(Tally& tally, const RunPoint& point) const {
-  std::vector<Recent>& recent = tally.recent;
-  if (recent.size() >= 2 * recent_)
-    recent.erase(recent.begin(), recent.end() - std::ssize(recent) / 2);
-  const auto earlier = std::find_if(recent.rbegin(), recent.rend(), [&](const Recent& other) {
-    if (other.turn != point.turn) return other.turn < point.turn;
-    return !point.is_merged || other.wall_time <= point.wall_time;
-  });
-  recent.insert(earlier.base(), {point.turn, static_cast<float>(point.number), point.wall_time});
+  TagSummary& sums = tally.sums;
+  ++sums.points;
+  if (series.kind != Kind::kScalar) return;
+  if (point.number < sums.min || std::isnan(sums.min)) {
+    sums.min = point.number;
+    sums.min_step = point.step;
+  }
+  if (point.number > sums.max || std::isnan(sums.max)) {
+    sums.max = point.number;
+    sums.max_step = point.step;
+  }
+  if (!std::isfinite(point.number)) {
+    const TagSummary::Moment moment{point.wall_time, point.step};
+    sums.first_nan = std::min(sums.first_nan.value_or(moment), moment);
+  }
+  if (detail_.buckets > 0) sums.outline.add(point.step, point.number, detail_.buckets);
 }
 
 void Summarizer::add_hparams(const Reading& reading) {
@@ -127,11 +146,25 @@ void Summarizer::add_hparams(const Reading& reading) {
   }
 }
 
+void share_pace(std::span<RunSummary> runs) {
+  std::unordered_map<std::string, double> latest;  // By the name of the parent.
+  for (const RunSummary& run : runs) {
+    double& silent_from = latest[run_at(run.name, run.way_to_parent)];
+    silent_from = std::max(silent_from, run.ending.silent_from);
+  }
+  for (RunSummary& run : runs) {
+    if (run.ending.stored != State::kRunning) continue;
+    run.ending.silent_from = latest[run_at(run.name, run.way_to_parent)];
+  }
+}
+
 std::vector<RunSummary> summarize(std::span<const Folder* const> runs, const Patterns& tags,
-                                  const Listener& listener, size_t recent) {
-  return in_parallel(runs.size(), [&](size_t run) {
-    return Summarizer(tags, listener, recent).update(*runs[run]);
+                                  const Listener& listener, const Detail& detail) {
+  std::vector<RunSummary> summaries = in_parallel(runs.size(), [&](size_t run) {
+    return Summarizer(tags, listener, detail).update(*runs[run]);
   });
+  share_pace(summaries);
+  return summaries;
 }
 
 }  // namespace tfeventd::reading

@@ -4,12 +4,21 @@
 #include <span>
 
 #include "reading/last_value.h"
+#include "reading/outline.h"
 #include "reading/run_reader.h"
+#include "reading/text_settings.h"
 
 namespace tfeventd::reading {
 
 // What the points of a tag that show come to.
 struct TagSummary {
+  struct Moment {
+    auto operator<=>(const Moment&) const = default;
+
+    double wall_time = 0;
+    int64_t step = 0;
+  };
+
   std::string tag;
   Kind kind = Kind::kOther;
   uint64_t points = 0;
@@ -21,7 +30,10 @@ struct TagSummary {
   double last = 0;
   double min = NAN;
   double max = NAN;
-  std::vector<float> recent;  // Its latest numbers, the oldest first.
+  int64_t min_step = 0;
+  int64_t max_step = 0;
+  std::optional<Moment> first_nan;  // Or infinity.
+  Outline outline;
 };
 
 // What a run's chosen values come to.
@@ -33,10 +45,14 @@ struct RunSummary {
   // to 0.
   std::optional<int64_t> last_step() const;
 
+  // The tag that was the first to have a NaN or an infinity, or null.
+  const TagSummary* first_nan() const;
+
   std::string name;
   uint64_t bytes = 0;
   std::optional<double> last_time;
-  bool has_died = false;
+  Ending ending;
+  std::vector<Job> jobs;  // In order.
   std::string way_to_parent;  // If it says that it is a sub-run.
   // These two are about all its tags, chosen or not.
   bool has_only_single_points = false;
@@ -44,7 +60,15 @@ struct RunSummary {
   bool has_session = false;      // Whether TensorBoard gives it a row of hyperparameters.
   bool has_session_end = false;  // PyTorch logs one right after them.
   std::vector<HParam> hparams;   // As in TensorBoard, the first value of each.
+  std::vector<HParam> text_settings;
   std::vector<TagSummary> tags;  // Those that have points, in order of first appearance.
+};
+
+// The parts of a summary that are left empty unless they are wanted.
+struct Detail {
+  size_t buckets = 0;  // The most of each outline.
+  bool jobs = false;
+  bool text_settings = false;
 };
 
 // Keeps a run's summary up to date, in memory that does not grow with the number of its points. It
@@ -52,43 +76,38 @@ struct RunSummary {
 // time.
 class Summarizer {
  public:
-  // `tags` and `listener` must outlive it. It keeps `recent` numbers of each tag.
-  Summarizer(const Patterns& tags, const Listener& listener, size_t recent = 0)
-      : tags_(tags), listener_(listener), recent_(recent) {}
+  // `tags` and `listener` must outlive it.
+  Summarizer(const Patterns& tags, const Listener& listener, const Detail& detail = {})
+      : tags_(tags), listener_(listener), detail_(detail) {}
 
   // `run` is a new listing of the same run each time.
   RunSummary update(const Folder& run);
 
  private:
-  struct Recent {
-    uint32_t turn;
-    float number;
-    double wall_time;
-  };
-
   struct Tally {
-    uint64_t points = 0;
-    double min = NAN;
-    double max = NAN;
+    TagSummary sums;  // But for its name and its last value.
     LastValue last;
-    std::vector<Recent> recent;  // In order; up to twice as many as are wanted.
   };
 
   bool read(const Folder& run);
   void count_again(const std::vector<RunReader::Revision>& revisions);
   void add(const Series& series, const RunPoint& point);
-  void add_recent(Tally& tally, const RunPoint& point) const;
   void add_hparams(const Reading& reading);
 
   const Patterns& tags_;
   const Listener& listener_;
-  const size_t recent_;
+  const Detail detail_;
   std::unique_ptr<RunReader> reader_;
   std::vector<Tally> tallies_;  // By series.
   RunSummary settings_;         // Only what the hyperparameters' records say.
+  TextSettings text_settings_;
 };
 
+// A run and its sub-runs are logged by one job, so none of them is silent while another is not.
+void share_pace(std::span<RunSummary> runs);
+
+// With share_pace().
 std::vector<RunSummary> summarize(std::span<const Folder* const> runs, const Patterns& tags,
-                                  const Listener& listener, size_t recent = 0);
+                                  const Listener& listener, const Detail& detail = {});
 
 }  // namespace tfeventd::reading

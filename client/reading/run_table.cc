@@ -4,11 +4,12 @@
 #include <set>
 
 #include "reading/marks.h"
-#include "reading/run_summary.h"
 #include "text/utf8.h"
 
 namespace tfeventd::reading {
 namespace {
+
+constexpr std::string_view kStateColumn = "state";
 
 // A folder's summary, and its place among the others.
 struct Node {
@@ -108,8 +109,16 @@ void add_metric(Node& row, const std::string& name, const TagSummary& tag) {
   TagSummary& metric = row.metrics[entry->second];
   metric.tag = name;
   if (tag.wall_time < metric.wall_time) return;
-  metric.min = std::fmin(metric.min, tag.min);
-  metric.max = std::fmax(metric.max, tag.max);
+  if (tag.min < metric.min || std::isnan(metric.min)) {
+    metric.min = tag.min;
+    metric.min_step = tag.min_step;
+  }
+  if (tag.max > metric.max || std::isnan(metric.max)) {
+    metric.max = tag.max;
+    metric.max_step = tag.max_step;
+  }
+  if (!metric.first_nan) metric.first_nan = tag.first_nan;
+  metric.step = tag.step;
   metric.wall_time = tag.wall_time;
   metric.last = tag.last;
 }
@@ -125,6 +134,15 @@ void place(Node& node) {
     const bool is_part =
         is_curve || (above != nullptr && above->summary.has_session && !node.summary.has_session);
     node.row = is_part ? above : &node;
+  }
+  // The calls that make the other parts use the run's own writer.
+  if (node.row != &node && !was_adopted && !is_curve) {
+    RunSummary& run = node.row->summary;
+    run.ending = worse_of(run.ending, node.summary.ending);
+    run.jobs.insert(run.jobs.end(), node.summary.jobs.begin(), node.summary.jobs.end());
+  }
+  if (node.row != &node) {
+    node.row->summary.last_time = std::max(node.row->summary.last_time, node.summary.last_time);
   }
   const std::string path = was_adopted || node.row == &node ? "" : path_below(*above, node);
   for (const TagSummary& tag : node.summary.tags) {
@@ -160,7 +178,7 @@ std::vector<std::string> headings(const ColumnNames& hparams, const ColumnNames&
                                   bool min_max) {
   std::vector<std::string> all;
   const auto add = [&](std::string name, const char* kind, bool is_own) {
-    if (!is_own || name == "run") {
+    if (!is_own || name == "run" || name == kStateColumn) {
       do {
         name += kind;
       } while (hparams.contains(name) || tags.contains(name));
@@ -173,51 +191,88 @@ std::vector<std::string> headings(const ColumnNames& hparams, const ColumnNames&
     if (min_max) add(name, " (min)", false);
     if (min_max) add(name, " (max)", false);
   }
+  all.emplace_back(kStateColumn);
   return all;
 }
 
-RunTable table_of(const std::vector<const Node*>& rows, bool min_max) {
+// There are over a hundred settings in texts. Those become hyperparameters that tell the runs
+// apart, or that have a column anyway.
+void adopt_text_settings(std::vector<RunSummary>& runs) {
+  struct Seen {
+    HParamValue first;
+    size_t times = 0;  // With that value.
+  };
+  std::map<std::string, Seen> seen;
+  std::set<std::string> columns;
+  size_t with_settings = 0;
+  for (const RunSummary& run : runs) {
+    with_settings += run.text_settings.empty() ? 0 : 1;
+    for (const HParam& hparam : run.hparams) columns.insert(hparam.name);
+    for (const HParam& setting : run.text_settings) {
+      Seen& earlier = seen.try_emplace(setting.name, Seen{setting.value}).first->second;
+      earlier.times += earlier.first == setting.value ? 1 : 0;
+    }
+  }
+  for (RunSummary& run : runs) {
+    for (HParam& setting : run.text_settings) {
+      if (seen[setting.name].times == with_settings && !columns.contains(setting.name)) continue;
+      run.hparams.push_back(std::move(setting));
+    }
+  }
+}
+
+RunTable table_of(const std::vector<RunSummary>& runs, bool min_max) {
   ColumnNames hparams;
   ColumnNames tags;
-  for (const Node* row : rows) {
-    for (const HParam& hparam : row->summary.hparams) hparams.add(hparam.name);
-    for (const TagSummary& metric : row->metrics) tags.add(metric.tag);
+  for (const RunSummary& run : runs) {
+    for (const HParam& hparam : run.hparams) hparams.add(hparam.name);
+    for (const TagSummary& metric : run.tags) tags.add(metric.tag);
   }
   RunTable table{headings(hparams, tags, min_max)};
-  for (const Node* row : rows) {
-    auto& cells = table.rows.emplace_back(RunTable::Row{row->summary.name}).cells;
-    for (const HParam& hparam : row->summary.hparams) {
-      if (hparam.value != HParamValue()) cells[hparams.index_of(hparam.name)] = hparam.value;
+  const double now = wall_time_now();
+  for (const RunSummary& run : runs) {
+    auto& cells = table.rows.emplace_back(RunTable::Row{run.name, run.ending.has_died()}).cells;
+    for (const HParam& hparam : run.hparams) {
+      if (hparam.value != HParamValue()) cells.emplace(hparams.index_of(hparam.name), hparam.value);
     }
-    for (const TagSummary& metric : row->metrics) {
+    for (const TagSummary& metric : run.tags) {
       const size_t column = hparams.all().size() + tags.index_of(metric.tag) * (min_max ? 3 : 1);
       cells[column] = metric.last;
       if (min_max) cells[column + 1] = metric.min;
       if (min_max) cells[column + 2] = metric.max;
     }
+    cells[table.columns.size() - 1] = name_of(run.ending.state_at(now));
   }
   return table;
 }
 
 }  // namespace
 
-RunTable read_run_table(const std::vector<Folder>& folders, const Choice& choice, bool min_max,
-                        const Listener& listener) {
+std::vector<RunSummary> read_whole_runs(const std::vector<Folder>& folders, const Choice& choice,
+                                        const Listener& listener, const Detail& detail) {
   std::set<std::string> chosen;
   for (const Folder* run : chosen_runs(folders, choice.runs)) chosen.insert(run->name);
   std::vector<Node> nodes;
-  for (RunSummary& summary : summarize(runs_to_read(folders, chosen), choice.tags, listener)) {
+  for (RunSummary& summary :
+       summarize(runs_to_read(folders, chosen), choice.tags, listener, detail)) {
     nodes.push_back({std::move(summary)});
   }
   link_to_parents(nodes);
   for (Node& node : nodes) place(node);
-  std::vector<const Node*> rows;
-  for (const Node& node : nodes) {
-    if (node.row == &node && !is_only_a_parent(node) && chosen.contains(node.summary.name)) {
-      rows.push_back(&node);
-    }
+  std::vector<RunSummary> runs;
+  for (Node& node : nodes) {
+    if (node.row != &node || is_only_a_parent(node) || !chosen.contains(node.summary.name)) continue;
+    runs.push_back(std::move(node.summary));
+    runs.back().tags = std::move(node.metrics);
   }
-  return table_of(rows, min_max);
+  return runs;
+}
+
+RunTable read_run_table(const std::vector<Folder>& folders, const Choice& choice, bool min_max,
+                        const Listener& listener) {
+  std::vector<RunSummary> runs = read_whole_runs(folders, choice, listener, {.text_settings = true});
+  adopt_text_settings(runs);
+  return table_of(runs, min_max);
 }
 
 }  // namespace tfeventd::reading

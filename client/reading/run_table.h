@@ -6,15 +6,20 @@
 #include <string>
 #include <vector>
 
-#include "reading/listener.h"
-#include "reading/patterns.h"
+#include "reading/run_summary.h"
 
 namespace tfeventd::reading {
 
-// A row for each run, with its hyperparameters and each scalar tag's last value.
+// The chosen runs with their scalars, in which a folder that only holds a part of a run's results is
+// summed up with that run. `folders` has parents before their children.
+std::vector<RunSummary> read_whole_runs(const std::vector<Folder>& folders, const Choice& choice,
+                                        const Listener& listener, const Detail& detail);
+
+// A row for each of those, with its settings, each scalar tag's last value and, last, its state.
 struct RunTable {
   struct Row {
     std::string run;
+    bool has_died = false;
     std::map<size_t, HParamValue> cells;  // By column; only those that the run has.
   };
 
@@ -22,8 +27,6 @@ struct RunTable {
   std::vector<Row> rows;
 };
 
-// A folder that only holds a part of a run's results is in that run's row. `folders` has parents
-// before their children.
 RunTable read_run_table(const std::vector<Folder>& folders, const Choice& choice, bool min_max,
                         const Listener& listener);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
 namespace tfeventd::reading {
@@ -10,6 +11,11 @@ struct Span {
   double end = -HUGE_VAL;
 
   static Span at(double time) { return time > 0 ? Span{time, time} : Span{}; }
+
+  // A time of 0 is not known.
+  void take_in(double time) {
+    if (time > 0) *this = {std::min(start, time), std::max(end, time)};
+  }
 
   bool is_known() const { return start <= end; }
   double middle() const { return (start + end) / 2; }

@@ -54,6 +54,14 @@ class Reader::Cursor {
     return std::move(reading::read_scalars({&folder, 1}, all_tags_, listener_)[0]);
   }
 
+  Outcome outcome() const {
+    const reading::Patterns none(std::vector<std::string>{});
+    reading::RunReader reader(run_.name, none, listener_);
+    reader.read(run_.event_files, {});
+    reading::Ending ending = reader.ending();
+    return {ending.state_at(reading::wall_time_now()), std::move(ending.cause)};
+  }
+
   // For each tag its values that show, in order; nothing if the run lacks it.
   std::vector<std::optional<std::vector<Value>>> shown(const std::vector<std::string_view>& tags) {
     const reading::Patterns chosen(std::vector<std::string>(tags.begin(), tags.end()));
@@ -137,6 +145,10 @@ Reader::Cursor& Reader::cursor() const {
 
 std::optional<Value> Reader::next() {
   return cursor().next();
+}
+
+Outcome Reader::outcome() const {
+  return cursor().restarted().outcome();
 }
 
 std::vector<std::string> Reader::tags() const {

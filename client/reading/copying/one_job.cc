@@ -56,12 +56,21 @@ void OneJob::study(const EventReader& events) {
   const summary::StoredEvent& event = events.event();
   const Mark mark(event);
   if (!version_) {
-    const bool serves =
-        event.file_version == kVersion && !mark.continues && mark.way_to_parent == way_to_parent_;
+    const bool is_running = ending_.stored == State::kRunning;
+    const bool end_is_marked = ending_.has_died() || ending_.stored == State::kFinished;
+    const bool serves = event.file_version == kVersion && !mark.continues &&
+                        mark.way_to_parent == way_to_parent_ &&
+                        (end_is_marked || mark.marks_end == is_running);
     version_ = serves ? std::string(events.record())
-                      : version_record(event.wall_time, kVersion, way_to_parent_);
+                      : version_record(event.wall_time, kVersion, way_to_parent_, is_running);
   }
-  if (mark.kind == Mark::Kind::kDeath) deaths_.emplace_back(events.record());
+  if (mark.kind == Mark::Kind::kEnd) {
+    const bool decides = !end_ && !mark.is_set_aside && mark.state == ending_.stored &&
+                         mark.cause == ending_.cause &&
+                         (ending_.time == 0 || event.wall_time == ending_.time);
+    if (decides) end_ = events.record();
+    if (!decides) other_ends_.push_back(set_aside(event));
+  }
   tags_.resize(events.tags().size());
   for (const Reading& reading : events.readings()) {
     Tag& tag = tags_[reading.series->index];
@@ -73,9 +82,9 @@ void OneJob::study(const EventReader& events) {
   }
 }
 
-void OneJob::begin(bool has_died) {
-  has_died_ = has_died;
+void OneJob::begin() {
   if (version_) write_(*version_);
+  for (const std::string& end : other_ends_) write_(end);
 }
 
 void OneJob::add_mark(const summary::StoredEvent& event, std::string_view record) {
@@ -89,7 +98,6 @@ void OneJob::add_values(const summary::StoredEvent& event, std::string_view reco
                         std::span<const Kept> values) {
   has_met_values_ = true;
   if (values.empty()) return;
-  if (!has_died_) write_deaths();
   keep_apart(event, values.front(), values.back());
   bool is_changed = values.size() != event.values.size();
   std::vector<std::string> additions;
@@ -136,12 +144,7 @@ void OneJob::keep_apart(const summary::StoredEvent& event, const Kept& first, co
 }
 
 void OneJob::finish() {
-  if (has_died_) write_deaths();
-}
-
-void OneJob::write_deaths() {
-  for (const std::string& death : deaths_) write_(death);
-  deaths_.clear();
+  if (end_) write_(*end_);
 }
 
 }  // namespace tfeventd::reading

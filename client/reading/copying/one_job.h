@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "reading/ending.h"
 #include "reading/event_reader.h"
 #include "reading/run_point.h"
 
@@ -23,8 +24,8 @@ class OneJob {
     bool is_superseded;
   };
 
-  OneJob(std::string way_to_parent, const Write& write)
-      : way_to_parent_(std::move(way_to_parent)), write_(write) {}
+  OneJob(std::string way_to_parent, Ending ending, const Write& write)
+      : way_to_parent_(std::move(way_to_parent)), ending_(std::move(ending)), write_(write) {}
 
   // Must be shown all the run's events first.
   void study(const EventReader& events);
@@ -34,9 +35,8 @@ class OneJob {
   void add_values(const summary::StoredEvent& event, std::string_view record,
                   std::span<const Kept> values);
 
-  // The marks of deaths would each begin a job. So they come last if they still stand, and else
-  // before all values.
-  void begin(bool has_died);
+  // The mark that ended the run comes last. The other ends are set aside, before all values.
+  void begin();
   void finish();
 
  private:
@@ -48,13 +48,13 @@ class OneJob {
 
   std::string additions_to(const Kept& kept);
   void keep_apart(const summary::StoredEvent& event, const Kept& first, const Kept& last);
-  void write_deaths();
 
   const std::string way_to_parent_;
+  const Ending ending_;
   const Write& write_;
   std::optional<std::string> version_;
-  std::vector<std::string> deaths_;
-  bool has_died_ = false;
+  std::vector<std::string> other_ends_;
+  std::optional<std::string> end_;
   std::vector<Tag> tags_;  // By series.
   bool has_met_values_ = false;
   // Of a scalar or hyperparameters that were just written: whether that is a result, and its step.

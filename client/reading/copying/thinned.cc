@@ -43,10 +43,10 @@ class ThinnedCopy {
   }
 
   void write_to(const OneJob::Write& write) {
-    OneJob job(reader_.way_to_parent(), write);
+    OneJob job(reader_.way_to_parent(), reader_.ending(), write);
     count(job);
     if (thinning_.keeps_spikes) study_spikes();
-    job.begin(reader_.has_died());
+    job.begin();
     write_in_place(job);
     write_strays(job);
     job.finish();

@@ -14,7 +14,8 @@ class Seams {
   Seams(const EventReader& events, std::string way_to_parent, const Write& write)
       : events_(events), way_to_parent_(std::move(way_to_parent)), write_(write) {}
 
-  void pass_on(bool begins_job) {
+  // `begins_job` unless the event would do so by itself, or need not.
+  void pass_on(bool begins_job, bool marks_end) {
     const summary::StoredEvent& event = events_.event();
     const Mark mark(event);
     const bool is_first = !std::exchange(has_begun_, true);
@@ -22,7 +23,7 @@ class Seams {
     const bool must_begin = is_first ? mark.way_to_parent.empty() && !way_to_parent_.empty()
                                      : begins_job && !is_version;
     if (must_begin || (mark.continues && (begins_job || is_first))) {
-      write_(version_record(event.wall_time, event.file_version, way_to_parent_), events_);
+      write_(version_record(event.wall_time, event.file_version, way_to_parent_, marks_end || mark.marks_end), events_);
       if (is_version) return;
     }
     if (!mark.continues) write_(events_.record(), events_);
@@ -49,14 +50,18 @@ void copy_whole(const Folder& run, const Listener& listener, const Write& write)
     EventReader events(run.name, all, listener, loader_check());
     Seams seams(events, "", write);
     for (const ListedFile& file : run.event_files) {
-      for (events.open(file); events.next();) seams.pass_on(false);
+      for (events.open(file); events.next();) seams.pass_on(false, false);
     }
     return;
   }
   RunReader reader(run.name, all, listener, loader_check());
-  // Two jobs, neither of which touches the other's points, read the same as one.
+  const bool is_revised = !reader.read(run.event_files, {}).value().empty();
+  const std::vector<Job>& jobs = reader.jobs();
+  // Two jobs without an ending, neither of which touches the other's points, read the same as one.
   const bool seams_matter =
-      !reader.read(run.event_files, {}).value().empty() || reader.jobs().size() > 2;
+      is_revised || jobs.size() > 2 || std::ranges::any_of(jobs, [](const Job& job) {
+        return ending_of(job).stored != State::kUnknown;
+      });
   Seams seams(reader.events(), reader.way_to_parent(), write);
   // Damage has been told of, but `write` may reject an event.
   bool is_writing = false;
@@ -66,7 +71,9 @@ void copy_whole(const Folder& run, const Listener& listener, const Write& write)
   std::optional<uint32_t> current;
   const auto visit = [&](uint32_t job, std::span<const RunPoint> /*points*/) {
     is_writing = true;
-    seams.pass_on(std::exchange(current, job) != job && seams_matter);
+    const std::optional<uint32_t> before = std::exchange(current, job);
+    const bool begins_itself = jobs[job].takes_over && before == job - 1;
+    seams.pass_on(before != job && seams_matter && !begins_itself, jobs[job].marks_end);
     is_writing = false;
   };
   reader.replay(visit, {.damage = damage, .advance = listener.advance});

@@ -35,6 +35,24 @@ enum class Kind {
 // In words, such as "PR curve".
 TFEVENTD_API std::string_view name_of(Kind kind);
 
+// How a run has ended, as far as its files tell.
+enum class State {
+  kUnknown,  // Its writer marks no endings.
+  kRunning,
+  kSilent,  // It has no end, and has logged nothing for far longer than usual.
+  kFinished,
+  kFailed,  // By an exception or an exit status.
+  kKilled,  // By a signal or a crash.
+};
+
+// In a word, such as "failed".
+TFEVENTD_API std::string_view name_of(State state);
+
+struct Outcome {
+  State state = State::kUnknown;
+  std::string cause;  // If it has failed or was killed. The first line says it in short.
+};
+
 // One tagged value of an event file, not yet decoded.
 class TFEVENTD_API Value {
  public:
@@ -107,6 +125,8 @@ class TFEVENTD_API Reader {
   std::optional<Value> next();
 
   // The calls below each go through the files from the start, and leave next() where it is.
+
+  Outcome outcome() const;
 
   // In order of first appearance.
   std::vector<std::string> tags() const;
