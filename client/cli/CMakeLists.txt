@@ -28,15 +28,19 @@ add_executable(
   export/media_folder.cc
   export/points.cc
   export/runs.cc
+  follow.cc
   import.cc
   ls.cc
   main.cc
   output.cc
+  plot.cc
   row_format.cc
   send.cc
+  show.cc
   source.cc
   status.cc
   tail.cc
+  text_chart.cc
   verify.cc)
 target_link_libraries(tfeventctl PRIVATE CLI11::CLI11 tfeventd_cli_text
                                          tfeventd_copying tfeventd_launch tfeventd_private_socket

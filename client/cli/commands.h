@@ -48,6 +48,15 @@ struct TailCommand {
   bool follow = false;
 };
 
+struct ShowCommand {
+  Selection selection;
+};
+
+struct PlotCommand {
+  Selection selection;
+  bool follow = false;
+};
+
 struct ExportCommand {
   Selection selection;
   std::string what = "scalars";
@@ -84,6 +93,8 @@ void execute(const StatusCommand& command, Report& report);
 void execute(const ImportCommand& command, Report& report);
 void execute(const ListCommand& command, Report& report);
 void execute(const TailCommand& command, Report& report);
+void execute(const ShowCommand& command, Report& report);
+void execute(const PlotCommand& command, Report& report);
 void execute(const ExportCommand& command, Report& report);
 void execute(const VerifyCommand& command, Report& report);
 void execute(const SendCommand& command, Report& report);

@@ -33,6 +33,12 @@ void check(const ExportCommand& command) {
   }
 }
 
+void check(const PlotCommand& command) {
+  if (command.selection.tags.empty()) {
+    throw CLI::ValidationError("plot needs a tag: give --tag loss, or --tag '*' for all");
+  }
+}
+
 void check(const CompactCommand& command) {
   if (command.keeps_spikes && command.max_points < reading::Spikes::kFewestPoints) {
     throw CLI::ValidationError("--keep-spikes needs --max-points " +
@@ -165,9 +171,13 @@ class CommandLine {
 
   void describe_results() {
     CLI::App& list =
-        add("ls", "List the runs: last step, age, size, and whether the job died", list_);
+        add("ls", "List the runs: last step, age, state, cause and first NaN", list_);
     describe_selection(list, list_.selection);
     list.add_flag("--json", list_.json, "Print a JSON line for each run");
+    describe_selection(add("show", "Show one run: jobs, traceback, settings and scalars", show_), show_.selection);
+    CLI::App& plot = add("plot", "Draw the curves of the chosen tags", plot_);
+    describe_selection(plot, plot_.selection);
+    plot.add_flag("-f,--follow", plot_.follow, "Go on as the runs grow and new ones appear");
     CLI::App& tail = add("tail", "Show the latest value of each scalar tag", tail_);
     describe_selection(tail, tail_.selection);
     tail.add_flag("-f,--follow", tail_.follow, "Go on as the runs grow and new ones appear");
@@ -187,8 +197,8 @@ class CommandLine {
             ->type_name("COLUMN");
     sub.add_flag("--descending", export_.descending, "The greatest first")->needs(sort);
     sub.add_option("--format", export_.format, "Default: csv")
-        ->option_text("csv|jsonl")
-        ->transform(CLI::IsMember({"csv", "jsonl"}, CLI::ignore_case));
+        ->option_text("csv|jsonl|table")
+        ->transform(CLI::IsMember({"csv", "jsonl", "table"}, CLI::ignore_case));
   }
 
   void describe_compact() {
@@ -213,6 +223,8 @@ class CommandLine {
   SendCommand send_;
   ImportCommand import_;
   ListCommand list_;
+  ShowCommand show_;
+  PlotCommand plot_;
   TailCommand tail_;
   ExportCommand export_;
   CompactCommand compact_;

@@ -9,11 +9,15 @@
 
 namespace tfeventd::cli {
 
+Output::Output(int fd, std::string name)
+    : write_([fd, name = std::move(name)](std::string_view bytes) {
+        if (os::write_all(fd, bytes).empty()) return;
+        throw std::system_error(errno, std::generic_category(), "cannot write " + name);
+      }) {}
+
 void Output::flush() {
   if (await_turn_) await_turn_();
-  if (!os::write_all(fd_, buffer_).empty()) {
-    throw std::system_error(errno, std::generic_category(), "cannot write " + name_);
-  }
+  write_(buffer_);
   buffer_.clear();
 }
 

@@ -3,18 +3,22 @@
 #include <cstddef>
 #include <functional>
 #include <string>
+#include <string_view>
 #include <utility>
 
 namespace tfeventd::cli {
 
-// Gathers bytes for a descriptor that it does not own. A failed write throws std::system_error.
+// Gathers bytes for a function, or a descriptor that it does not own. A failed write throws std::system_error.
 class Output {
  public:
-  Output(int fd, std::string name) : fd_(fd), name_(std::move(name)) {}
+  using Write = std::function<void(std::string_view)>;
 
-  // Another for the same descriptor, which gathers more, and calls `await_turn` before each write.
+  Output(int fd, std::string name);
+  explicit Output(Write write) : write_(std::move(write)) {}
+
+  // Another for the same place, which gathers more, and calls `await_turn` before each write.
   Output behind(std::function<void()> await_turn) const {
-    Output other(fd_, name_);
+    Output other(write_);
     other.await_turn_ = std::move(await_turn);
     other.write_bytes_ = 4 << 20;
     other.buffer_.reserve(other.write_bytes_ + kUsualWriteBytes);
@@ -32,8 +36,7 @@ class Output {
  private:
   static constexpr size_t kUsualWriteBytes = 64 << 10;
 
-  int fd_;
-  std::string name_;
+  Write write_;
   std::string buffer_;
   size_t write_bytes_ = kUsualWriteBytes;
   std::function<void()> await_turn_;

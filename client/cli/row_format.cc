@@ -9,6 +9,7 @@
 #include <cmath>
 
 #include "cli/spreadsheet.h"
+#include "cli/terminal.h"
 #include "text/quote.h"
 #include "text/utf8.h"
 
@@ -23,13 +24,13 @@ char* put_wall_time(char* out, double number) {
   if (number < 0x1p30 || number >= 0x1p31) return nullptr;
   const auto units = static_cast<int64_t>(number * kUnits);
   const int64_t part = units % kUnits;
-  const auto rounded = [&](int64_t scale) { return (part * scale + kUnits / 2) / kUnits; };
+  const auto nearest = [&](int64_t scale) { return (part * scale + kUnits / 2) / kUnits; };
   int64_t scale = 1'000'000;
-  if (2 * std::abs(rounded(scale) * kUnits - part * scale) > scale) scale *= 10;
+  if (2 * std::abs(nearest(scale) * kUnits - part * scale) > scale) scale *= 10;
   if (part * scale % kUnits == kUnits / 2) return nullptr;
   char* const point = RowFormat::put_integer(out, units / kUnits);
   // The leading 1 keeps the zeros after it, and gives way to the point.
-  char* end = RowFormat::put_integer(point, scale + rounded(scale));
+  char* end = RowFormat::put_integer(point, scale + nearest(scale));
   *point = '.';
   while (end[-1] == '0') --end;
   return end;
@@ -37,22 +38,36 @@ char* put_wall_time(char* out, double number) {
 
 }  // namespace
 
-RowFormat::RowFormat(bool json, bool terminal, const std::vector<std::string>& columns)
-    : json_(json), terminal_(terminal) {
+RowFormat::Style RowFormat::style_named(std::string_view name) {
+  if (name == "table") return Style::kTable;
+  return name == "jsonl" ? Style::kJson : Style::kCsv;
+}
+
+RowFormat::RowFormat(Style style, bool terminal, const std::vector<std::string>& columns)
+    : json_(style == Style::kJson), table_(style == Style::kTable), terminal_(terminal) {
   for (const std::string& column : columns) {
-    if (json) {
+    if (json_) {
       starts_.push_back((starts_.empty() ? "{" : ",") + text(column) + ':');
     } else {
-      header_ += starts_.emplace_back(starts_.empty() ? "" : ",") + text(column);
+      header_ += starts_.emplace_back(starts_.empty() ? "" : table_ ? "\t" : ",") + name(column);
     }
   }
-  if (!json) header_ += '\n';
+  if (!json_) header_ += '\n';
 }
 
 std::string RowFormat::text(std::string_view text) const {
+  if (table_) return text::printable(text);
   const std::string shown =
       terminal_ || !text::is_utf8(text) ? text::printable(text) : std::string(text);
   return json_ ? nlohmann::json(shown).dump() : csv_cell(shown);
+}
+
+std::string RowFormat::name(std::string_view name) const {
+  return table_ ? name_cell(name) : text(name);
+}
+
+char* RowFormat::put_time(char* out, double wall_time) const {
+  return table_ ? put(out, local_time(wall_time)) : put_real(out, wall_time);
 }
 
 char* RowFormat::put_integer(char* out, int64_t number) {
@@ -60,6 +75,7 @@ char* RowFormat::put_integer(char* out, int64_t number) {
 }
 
 char* RowFormat::put_real(char* out, double number) const {
+  if (table_) return put(out, rounded(number));
   const double size = std::abs(number);
   if (size < 1e15 && size > 0) {
     // 1700000000, not 1.7e+09.

@@ -1,132 +1,130 @@
-#include <array>
+#include <algorithm>
 #include <bit>
-#include <charconv>
-#include <chrono>
 #include <map>
-#include <thread>
 
+#include "cli/text_chart.h"
+#include "cli/follow.h"
 #include "cli/output.h"
-#include "cli/source.h"
-#include "cli/terminal.h"
-#include "reading/run_summary.h"
 
 namespace tfeventd::cli {
 namespace {
 
-using namespace std::chrono_literals;
 using reading::RunSummary;
 using reading::TagSummary;
 
-std::string rounded(double number) {
-  std::array<char, 32> digits;
-  char* const first = digits.data();
-  return {first,
-          std::to_chars(first, first + digits.size(), number, std::chars_format::general, 6).ptr};
-}
+constexpr size_t kMostBars = 32;
 
-size_t numbers_drawn(bool terminal) {
-  return terminal ? 32 : 0;
-}
-
-void add_row(Rows& rows, const RunSummary& run, const TagSummary& tag, bool terminal) {
-  if (tag.kind != Kind::kScalar) return;
-  rows.push_back({name_cell(run.name), name_cell(tag.tag), std::to_string(tag.step),
-                  rounded(tag.last), age_of(tag.wall_time)});
-  if (terminal) rows.back().push_back(sparkline(tag.recent));
-}
-
-std::vector<const Folder*> by_name(std::vector<const Folder*> runs) {
-  std::ranges::sort(runs, {}, &Folder::name);
-  return runs;
-}
-
-// The last value of each scalar tag of each run, as the files grow.
-class Follower {
- public:
-  Follower(const reading::Choice& choice, const reading::Listener& listener, bool terminal)
-      : choice_(choice), listener_(listener), terminal_(terminal) {}
-
-  // Reads what `folders` have gained, and forgets the runs that they lack. For a terminal, it gives
-  // a row for each tag; else only for those with news since the last call.
-  Rows update(const std::vector<Folder>& folders) {
-    Rows rows;
-    std::map<std::string, Run> earlier = std::exchange(runs_, {});
-    for (const Folder* folder : by_name(reading::chosen_runs(folders, choice_.runs))) {
-      runs_.insert(earlier.extract(folder->name));
-      Run& run = runs_.try_emplace(folder->name, choice_.tags, listener_, terminal_).first->second;
-      const RunSummary summary = run.summarizer.update(*folder);
-      std::map<std::string, State> shown = std::exchange(run.shown, {});
-      for (const TagSummary& tag : summary.tags) {
-        const State now{tag.points, tag.step, tag.wall_time, std::bit_cast<uint64_t>(tag.last)};
-        if (terminal_ || shown[tag.tag] != now) add_row(rows, summary, tag, terminal_);
-        if (!terminal_) run.shown[tag.tag] = now;
-      }
-    }
-    return rows;
-  }
-
- private:
-  using State = std::tuple<uint64_t, int64_t, double, uint64_t>;
-
-  struct Run {
-    Run(const reading::Patterns& tags, const reading::Listener& listener, bool terminal)
-        : summarizer(tags, listener, numbers_drawn(terminal)) {}
-
-    reading::Summarizer summarizer;
-    std::map<std::string, State> shown;  // By tag.
-  };
-
-  const reading::Choice& choice_;
-  const reading::Listener& listener_;
-  const bool terminal_;
-  std::map<std::string, Run> runs_;
+struct Latest {
+  const RunSummary* run;
+  const TagSummary* tag;
 };
 
-std::string with_headings(Rows rows, bool terminal) {
-  rows.insert(rows.begin(), {"RUN", "TAG", "STEP", "VALUE", "AGE"});
-  if (terminal) rows[0].emplace_back("RECENT");
+std::vector<Latest> scalars_of(const RunSummary& run) {
+  std::vector<Latest> scalars;
+  for (const TagSummary& tag : run.tags) {
+    if (tag.kind == Kind::kScalar) scalars.push_back({&run, &tag});
+  }
+  return scalars;
+}
+
+Rows rows_of(const std::vector<Latest>& scalars, bool has_headings) {
+  Rows rows;
+  if (has_headings) rows.push_back({"RUN", "TAG", "STEP", "VALUE", "AGE"});
+  for (const auto& [run, tag] : scalars) {
+    rows.push_back({name_cell(run->name), name_cell(tag->tag), std::to_string(tag->step),
+                    rounded(tag->last), age_of(tag->wall_time)});
+  }
+  return rows;
+}
+
+// Names give way until a small curve fits.
+std::string with_curves(const std::vector<Latest>& scalars, size_t columns) {
+  constexpr size_t kFewestBars = 8;
+  Rows rows = rows_of(scalars, true);
+  const Alignment whole(rows);
+  const size_t others = whole.start_of(5) - whole.start_of(2) + kFewestBars;
+  const std::vector<size_t> names =
+      fair_shares({whole.start_of(1), whole.start_of(2) - whole.start_of(1)},
+                  std::max(columns, others + 20) - others);
+  for (auto& row : rows) {
+    for (const size_t name : {0, 1}) row[name] = without_middle(row[name], names[name] - 2);
+  }
+  const size_t taken = Alignment(rows).start_of(5);
+  const size_t bars = std::max(columns, taken + kFewestBars) - taken;
+  rows[0].emplace_back("CURVE");
+  for (size_t i = 0; i < scalars.size(); ++i) {
+    rows[i + 1].push_back(sparkline(scalars[i].tag->outline, bars));
+  }
   return aligned(rows);
 }
 
-// It polls, since a network file system tells of no change that another machine makes.
-[[noreturn]] void follow(const Selection& selection, bool terminal, Report& report) {
-  const reading::Choice choice = choice_of(selection);
-  const reading::Listener listener = listener_for(report, OnDamage::kFollow);
-  Follower follower(choice, listener, terminal);
-  report.say_each_once();
-  for (bool is_first = true;; is_first = false) {
-    const auto began = std::chrono::steady_clock::now();
-    std::error_code gone;  // Only at the start is a missing path a mistake.
-    const bool exists = is_first || std::filesystem::exists(selection.path, gone);
-    const std::vector<Folder> folders =
-        exists ? reading::list_folders(selection.path, listener) : std::vector<Folder>();
-    const auto listing_time = std::chrono::steady_clock::now() - began;
-    const Rows rows = follower.update(folders);
-    if (terminal) {
-      print(as_screen(with_headings(rows, true)));
-    } else if (is_first || !rows.empty()) {
-      print(is_first ? with_headings(rows, false) : aligned(rows));
-    }
-    // Listing a large tree takes no more than a tenth of the time.
-    std::this_thread::sleep_for(std::max<std::chrono::nanoseconds>(250ms, 9 * listing_time));
+// Each run gets an equal share of the rows. If there are too few, the latest to log come first.
+std::string screenful(const std::vector<RunSummary>& runs, const Screen& screen) {
+  std::vector<std::vector<Latest>> by_run;
+  size_t total = 0;
+  for (const RunSummary& run : runs) {
+    std::vector<Latest> scalars = scalars_of(run);
+    total += scalars.size();
+    if (!scalars.empty()) by_run.push_back(std::move(scalars));
   }
+  const size_t room = total < screen.rows ? total : std::max<size_t>(screen.rows, 3) - 2;
+  const size_t runs_left_out = by_run.size() - std::min(by_run.size(), room);
+  if (runs_left_out > 0) {
+    std::ranges::stable_sort(by_run, std::greater(), [](auto& one) { return one[0].run->last_time; });
+    by_run.resize(room);
+    std::ranges::sort(by_run, {}, [](auto& one) { return one[0].run; });
+  }
+  std::vector<size_t> wants(by_run.size());
+  std::ranges::transform(by_run, wants.begin(), std::ranges::size);
+  const std::vector<size_t> shares = fair_shares(wants, room);
+  std::vector<Latest> shown;
+  for (size_t run = 0; run < by_run.size(); ++run) {
+    std::copy_n(by_run[run].begin(), shares[run], std::back_inserter(shown));
+  }
+  const std::string text = with_curves(shown, screen.columns);
+  if (shown.size() == total) return text;
+  return text + "… and " + counted(total - shown.size(), "more row") +
+         (runs_left_out > 0 ? ", with all of " + counted(runs_left_out, "run") : "") +
+         ": choose with --run and --tag\n";
 }
+
+// Prints the tags that have changed since it last did.
+class News {
+ public:
+  void print_of(const std::vector<RunSummary>& runs) {
+    std::vector<Latest> changed;
+    auto earlier = std::exchange(printed_, {});
+    for (const RunSummary& run : runs) {
+      for (const Latest& scalar : scalars_of(run)) {
+        const TagSummary& tag = *scalar.tag;
+        const Value now{tag.points, tag.step, tag.wall_time, std::bit_cast<uint64_t>(tag.last)};
+        if (earlier[run.name][tag.tag] != now) changed.push_back(scalar);
+        printed_[run.name][tag.tag] = now;
+      }
+    }
+    print(aligned(rows_of(changed, std::exchange(is_first_, false))));
+  }
+
+ private:
+  using Value = std::tuple<uint64_t, int64_t, double, uint64_t>;
+
+  std::map<std::string, std::map<std::string, Value>> printed_;  // By run and tag.
+  bool is_first_ = true;
+};
 
 }  // namespace
 
 void execute(const TailCommand& command, Report& report) {
   const bool terminal = prints_to_terminal();
-  if (command.follow) follow(command.selection, terminal, report);
-  const Source source(command.selection, report);
-  report.begin_progress("reading", event_bytes(source.runs));
-  Rows rows;
-  for (const RunSummary& run : reading::summarize(by_name(source.runs), source.choice.tags,
-                                                  source.listener, numbers_drawn(terminal))) {
-    for (const TagSummary& tag : run.tags) add_row(rows, run, tag, terminal);
-  }
-  report.end_progress();
-  print(with_headings(std::move(rows), terminal));
-  warn_of_typos(source.choice, source.listener);
+  News news;
+  Frames frames;
+  const auto look = [&](const std::vector<RunSummary>& runs) {
+    if (!terminal) return news.print_of(runs);
+    if (command.follow) return frames.show(screenful(runs, Screen::now()));
+    print(screenful(runs, {.columns = Screen::now().columns}));
+  };
+  look_at_runs(command.selection, {.buckets = terminal ? kMostBars : 0}, command.follow, report,
+               look);
 }
 
 }  // namespace tfeventd::cli

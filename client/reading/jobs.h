@@ -25,7 +25,7 @@ struct Purge {
 struct Job {
   // A mark of its end, or of that of one of its processes.
   struct End {
-    State state;
+    RunState state;
     std::string cause;
     double time;
     bool is_set_aside;  // See Mark.

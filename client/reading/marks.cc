@@ -16,10 +16,10 @@ namespace {
 // A flag of our own in a SessionLog, which TensorBoard skips. This is a stored format.
 constexpr schema::Field kSetAside = 1000;
 
-State state_of(const record::EndMark& end) {
+RunState state_of(const record::EndMark& end) {
   using enum record::EndMark::State;
-  if (end.state == kFinished) return State::kFinished;
-  return end.state == kFailed ? State::kFailed : State::kKilled;
+  if (end.state == kFinished) return RunState::kFinished;
+  return end.state == kFailed ? RunState::kFailed : RunState::kKilled;
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ struct Mark {
   Kind kind = Kind::kNone;
   bool is_rejoined = false;
   // Of an end.
-  State state = State::kUnknown;
+  RunState state = RunState::kUnknown;
   std::string cause;
   bool others_go_on = false;
   bool is_set_aside = false;  // A thinned copy keeps it, but it is not what ended the run.

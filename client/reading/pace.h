@@ -22,6 +22,8 @@ class Pace {
     has_logged_ = true;
   }
 
+  double latest() const { return latest_; }
+
   // From when on it is silent, if it logs no more. A pause that came only once, as to load data, is
   // no longer usual when the job has gone on for as long again.
   double silent_from() const {

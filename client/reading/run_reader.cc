@@ -129,7 +129,7 @@ void RunReader::take_end(Job& job, Mark mark) {
   job.ends.push_back({mark.state, std::move(mark.cause), known_time(events_.event().wall_time),
                       mark.is_set_aside});
   if (mark.is_set_aside) return;
-  if (mark.state == State::kFinished) {
+  if (mark.state == RunState::kFinished) {
     job.is_finished = true;
   } else if (!mark.others_go_on) {
     job.is_over = true;

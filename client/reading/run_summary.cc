@@ -121,8 +121,8 @@ inline void Summarizer::add(const Series& series, const RunPoint& point) {
     sums.max_step = point.step;
   }
   if (!std::isfinite(point.number)) {
-    const TagSummary::Moment moment{point.wall_time, point.step};
-    sums.first_nan = std::min(sums.first_nan.value_or(moment), moment);
+    const TagSummary::Nan nan{point.wall_time, point.step, point.number};
+    sums.first_nan = std::min(sums.first_nan.value_or(nan), nan);
   }
   if (detail_.buckets > 0) sums.outline.add(point.step, point.number, detail_.buckets);
 }
@@ -146,15 +146,11 @@ void Summarizer::add_hparams(const Reading& reading) {
   }
 }
 
-void share_pace(std::span<RunSummary> runs) {
-  std::unordered_map<std::string, double> latest;  // By the name of the parent.
-  for (const RunSummary& run : runs) {
-    double& silent_from = latest[run_at(run.name, run.way_to_parent)];
-    silent_from = std::max(silent_from, run.ending.silent_from);
-  }
-  for (RunSummary& run : runs) {
-    if (run.ending.stored != State::kRunning) continue;
-    run.ending.silent_from = latest[run_at(run.name, run.way_to_parent)];
+void join_sub_runs(std::span<RunSummary> runs) {
+  std::unordered_map<std::string, std::vector<Ending*>> families;  // By the name of the parent.
+  for (RunSummary& run : runs) families[run_at(run.name, run.way_to_parent)].push_back(&run.ending);
+  for (const auto& [parent, family] : families) {
+    if (family.size() > 1) join_endings(family);
   }
 }
 
@@ -163,7 +159,7 @@ std::vector<RunSummary> summarize(std::span<const Folder* const> runs, const Pat
   std::vector<RunSummary> summaries = in_parallel(runs.size(), [&](size_t run) {
     return Summarizer(tags, listener, detail).update(*runs[run]);
   });
-  share_pace(summaries);
+  join_sub_runs(summaries);
   return summaries;
 }
 

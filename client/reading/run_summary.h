@@ -12,11 +12,15 @@ namespace tfeventd::reading {
 
 // What the points of a tag that show come to.
 struct TagSummary {
-  struct Moment {
-    auto operator<=>(const Moment&) const = default;
+  // Or an infinity.
+  struct Nan {
+    bool operator<(const Nan& other) const {
+      return std::tie(wall_time, step) < std::tie(other.wall_time, other.step);
+    }
 
     double wall_time = 0;
     int64_t step = 0;
+    double number = 0;
   };
 
   std::string tag;
@@ -32,7 +36,7 @@ struct TagSummary {
   double max = NAN;
   int64_t min_step = 0;
   int64_t max_step = 0;
-  std::optional<Moment> first_nan;  // Or infinity.
+  std::optional<Nan> first_nan;
   Outline outline;
 };
 
@@ -103,10 +107,10 @@ class Summarizer {
   TextSettings text_settings_;
 };
 
-// A run and its sub-runs are logged by one job, so none of them is silent while another is not.
-void share_pace(std::span<RunSummary> runs);
+// Calls join_endings() for each run that has sub-runs among them.
+void join_sub_runs(std::span<RunSummary> runs);
 
-// With share_pace().
+// With join_sub_runs().
 std::vector<RunSummary> summarize(std::span<const Folder* const> runs, const Patterns& tags,
                                   const Listener& listener, const Detail& detail = {});
 

@@ -109,13 +109,13 @@ class RunPrinter {
     if (reading.series->index >= row_starts_.size()) row_starts_.resize(reading.series->index + 1);
     std::string& start = row_starts_[reading.series->index];
     if (start.empty()) {
-      start = format_.start(kRun) + format_.text(run_) + format_.start(kTag) +
-              format_.text(reading.series->tag) + format_.start(kStep);
+      start = format_.start(kRun) + format_.name(run_) + format_.start(kTag) +
+              format_.name(reading.series->tag) + format_.start(kStep);
     }
     // The names of these columns are short.
     std::array<char, 4 * RowFormat::kNumberBytes> rest;
     char* end = RowFormat::put_integer(rest.data(), reading.step);
-    end = format_.put_real(RowFormat::put(end, format_.start(kWallTime)), reading.wall_time);
+    end = format_.put_time(RowFormat::put(end, format_.start(kWallTime)), reading.wall_time);
     end = RowFormat::put(end, format_.start(kOwn));
     return out_.buffer().append(start).append(rest.data(), static_cast<size_t>(end - rest.data()));
   }
@@ -170,7 +170,7 @@ void export_points(const ExportCommand& command, const Source& source, Output& o
   const What& what = *std::ranges::find(kinds, command.what, &What::name);
   std::vector<std::string> columns{"run", "tag", "step", "wall_time"};
   columns.insert(columns.end(), what.own_columns.begin(), what.own_columns.end());
-  const RowFormat format(command.format == "jsonl", prints_to_terminal(), columns);
+  const RowFormat format(RowFormat::style_named(command.format), prints_to_terminal(), columns);
   out.buffer() += format.header();
   const auto print = [&](const Folder* run, Output& into) {
     RunPrinter(*run, source, format, command.into, into).print_all(what.kind, what.print);

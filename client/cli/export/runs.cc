@@ -17,7 +17,7 @@ const HParamValue* sort_key(const RunTable::Row& row, size_t column) {
   const auto cell = row.cells.find(column);
   if (cell == row.cells.end()) return nullptr;
   const auto* number = std::get_if<double>(&cell->second.held);
-  return number != nullptr && std::isnan(*number) ? nullptr : &cell->second;
+  return number != nullptr && !std::isfinite(*number) ? nullptr : &cell->second;
 }
 
 // A run that diverged, or never got as far, is last in either direction.
@@ -45,7 +45,7 @@ void sort(RunTable& table, const std::string& name, bool descending) {
 void append_cell(std::string& out, const HParamValue& cell, const RowFormat& format) {
   if (const auto* number = std::get_if<double>(&cell.held)) format.append_real(out, *number);
   if (const auto* truth = std::get_if<bool>(&cell.held)) out += RowFormat::truth(*truth);
-  if (const auto* text = std::get_if<std::string>(&cell.held)) out += format.text(*text);
+  if (const auto* text = std::get_if<std::string>(&cell.held)) out += format.name(*text);
 }
 
 }  // namespace
@@ -53,12 +53,16 @@ void append_cell(std::string& out, const HParamValue& cell, const RowFormat& for
 void export_runs(const ExportCommand& command, const Source& source, Output& out) {
   RunTable table =
       reading::read_run_table(source.folders, source.choice, command.min_max, source.listener);
-  if (command.sort) sort(table, *command.sort, command.descending);
+  if (command.sort) {
+    sort(table, *command.sort, command.descending);
+    // Their values are those of a training that was cut short.
+    std::ranges::stable_partition(table.rows, std::not_fn(&RunTable::Row::has_died));
+  }
   table.columns.insert(table.columns.begin(), "run");
-  const RowFormat format(command.format == "jsonl", prints_to_terminal(), table.columns);
+  const RowFormat format(RowFormat::style_named(command.format), prints_to_terminal(), table.columns);
   out.buffer() += format.header();
   for (const RunTable::Row& row : table.rows) {
-    std::string& line = out.buffer().append(format.start(0)).append(format.text(row.run));
+    std::string& line = out.buffer().append(format.start(0)).append(format.name(row.run));
     for (size_t column = 1; column < table.columns.size(); ++column) {
       line += format.start(column);
       const auto cell = row.cells.find(column - 1);

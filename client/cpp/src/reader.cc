@@ -54,7 +54,7 @@ class Reader::Cursor {
     return std::move(reading::read_scalars({&folder, 1}, all_tags_, listener_)[0]);
   }
 
-  Outcome outcome() const {
+  RunOutcome outcome() const {
     const reading::Patterns none(std::vector<std::string>{});
     reading::RunReader reader(run_.name, none, listener_);
     reader.read(run_.event_files, {});
@@ -147,7 +147,7 @@ std::optional<Value> Reader::next() {
   return cursor().next();
 }
 
-Outcome Reader::outcome() const {
+RunOutcome Reader::outcome() const {
   return cursor().restarted().outcome();
 }
 

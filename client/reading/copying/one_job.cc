@@ -56,8 +56,8 @@ void OneJob::study(const EventReader& events) {
   const summary::StoredEvent& event = events.event();
   const Mark mark(event);
   if (!version_) {
-    const bool is_running = ending_.stored == State::kRunning;
-    const bool end_is_marked = ending_.has_died() || ending_.stored == State::kFinished;
+    const bool is_running = ending_.stored == RunState::kRunning;
+    const bool end_is_marked = ending_.has_died() || ending_.stored == RunState::kFinished;
     const bool serves = event.file_version == kVersion && !mark.continues &&
                         mark.way_to_parent == way_to_parent_ &&
                         (end_is_marked || mark.marks_end == is_running);

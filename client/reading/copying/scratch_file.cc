@@ -13,7 +13,7 @@ namespace {
 constexpr size_t kMostWaitingBytes = 256 << 10;
 
 [[noreturn]] void fail(int error = errno) {
-  os::fail("cannot sort the points in a scratch file; set TMPDIR to a folder with room", error);
+  os::fail("cannot use a scratch file; set TMPDIR to a folder with room", error);
 }
 
 }  // namespace

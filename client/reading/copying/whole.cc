@@ -60,7 +60,7 @@ void copy_whole(const Folder& run, const Listener& listener, const Write& write)
   // Two jobs without an ending, neither of which touches the other's points, read the same as one.
   const bool seams_matter =
       is_revised || jobs.size() > 2 || std::ranges::any_of(jobs, [](const Job& job) {
-        return ending_of(job).stored != State::kUnknown;
+        return ending_of(job).stored != RunState::kUnknown;
       });
   Seams seams(reader.events(), reader.way_to_parent(), write);
   // Damage has been told of, but `write` may reject an event.

@@ -36,7 +36,7 @@ enum class Kind {
 TFEVENTD_API std::string_view name_of(Kind kind);
 
 // How a run has ended, as far as its files tell.
-enum class State {
+enum class RunState {
   kUnknown,  // Its writer marks no endings.
   kRunning,
   kSilent,  // It has no end, and has logged nothing for far longer than usual.
@@ -46,10 +46,10 @@ enum class State {
 };
 
 // In a word, such as "failed".
-TFEVENTD_API std::string_view name_of(State state);
+TFEVENTD_API std::string_view name_of(RunState state);
 
-struct Outcome {
-  State state = State::kUnknown;
+struct RunOutcome {
+  RunState state = RunState::kUnknown;
   std::string cause;  // If it has failed or was killed. The first line says it in short.
 };
 
@@ -126,7 +126,7 @@ class TFEVENTD_API Reader {
 
   // The calls below each go through the files from the start, and leave next() where it is.
 
-  Outcome outcome() const;
+  RunOutcome outcome() const;
 
   // In order of first appearance.
   std::vector<std::string> tags() const;

@@ -66,9 +66,10 @@ def read_runs(
 ) -> dict[str, list[Any]]:
     """A row for each run under a folder or URL, for `pandas.DataFrame`.
 
-    The columns are `run`, each hyperparameter, and each scalar tag with its last value. `min_max`
-    adds columns such as `loss (min)` and `loss (max)`. What a run lacks is None. The other
-    arguments are those of `read`.
+    The columns are `run`, each hyperparameter, each scalar tag with its last value, and `state`:
+    running, silent, finished, failed, killed or unknown. `min_max` adds columns such as
+    `loss (min)` and `loss (max)`. What a run lacks is None. The other arguments are those of
+    `read`.
     """
     chosen = _patterns("runs", runs), _patterns("tags", tags)
 

@@ -14,7 +14,7 @@ from typing import NoReturn
 from .._run.errors import Error
 from .download import Download
 
-_READERS = ("export", "ls", "tail")
+_READERS = ("export", "ls", "plot", "show", "tail")
 _WITH_VALUES = ("--format", "--into", "--run", "--socket", "--sort", "--tag", "--what")
 _IDLE_SECONDS = 60  # Between listings, which stores bill for.
 _BUSY_SECONDS = 15
@@ -37,6 +37,7 @@ def with_folder_for_url(arguments: list[str]) -> list[str]:
     parser.add_argument("--what", default="", type=str.lower)
     parser.add_argument("-f", "--follow", action="store_true")
     given = parser.parse_known_args(arguments)[0]
+    given.with_parts = given.what == "runs" or arguments[words[0]] == "show"
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     (ready, is_ready), (ended, lives) = os.pipe(), os.pipe()
@@ -61,7 +62,7 @@ def _keep_folder(text: str, given: argparse.Namespace, is_ready: int, ended: int
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     try:
-        download = Download(text, given.run, given.what == "runs", _say)
+        download = Download(text, given.run, given.with_parts, _say)
         with download.folder(may_be_empty=given.follow) as folder:
             with open(is_ready, "wb") as pipe:
                 pipe.write(os.fsencode(folder))
