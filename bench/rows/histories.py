@@ -4,6 +4,7 @@ import functools
 import shutil
 import subprocess
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -73,7 +74,27 @@ def large_log(how: str) -> Callable[[Trial], Sample]:
     return contender
 
 
+def one_curve(words: str, steps: int) -> Callable[[Trial], Sample]:
+    def contender(trial: Trial) -> Sample:
+        logdir = written(trial.logdir.parent, 0, 1, 1, 1, trial.size(steps, 100), "resume").name
+        start = time.perf_counter()
+        peaks = [cost(trial, words, logdir)[1] for _ in range(trial.size(10, 1))]
+        return Sample({"time": (time.perf_counter() - start) / len(peaks) * 1e3, "peak": max(peaks)}, 0)
+
+    return contender
+
+
 ROWS = [
+    Row(
+        "plot",
+        "`plot` of a million steps",
+        {"time": "ms", "peak": "MB"},
+        {
+            "tfeventctl": one_curve("plot {} --tag *", 1_000_000),
+            "tfeventctl, `ls`": one_curve(COMMANDS["ls"], 1_000_000),
+            "tfeventctl, a tenth of the steps": one_curve("plot {} --tag *", 100_000),
+        },
+    ),
     Row(
         "growth",
         "`ls`, `tail`, the table and a thinning `compact`",

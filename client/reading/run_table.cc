@@ -195,6 +195,13 @@ std::vector<std::string> headings(const ColumnNames& hparams, const ColumnNames&
   return all;
 }
 
+bool are_alike(const HParamValue& one, const HParamValue& other) {
+  const auto is_nan = [](const HParamValue& value) {
+    return std::holds_alternative<double>(value.held) && std::isnan(std::get<double>(value.held));
+  };
+  return one == other || (is_nan(one) && is_nan(other));
+}
+
 // There are over a hundred settings in texts. Those become hyperparameters that tell the runs
 // apart, or that have a column anyway.
 void adopt_text_settings(std::vector<RunSummary>& runs) {
@@ -210,7 +217,7 @@ void adopt_text_settings(std::vector<RunSummary>& runs) {
     for (const HParam& hparam : run.hparams) columns.insert(hparam.name);
     for (const HParam& setting : run.text_settings) {
       Seen& earlier = seen.try_emplace(setting.name, Seen{setting.value}).first->second;
-      earlier.times += earlier.first == setting.value ? 1 : 0;
+      earlier.times += are_alike(earlier.first, setting.value) ? 1 : 0;
     }
   }
   for (RunSummary& run : runs) {

@@ -15,7 +15,7 @@ _tfeventd() {
     previous=${COMP_WORDS[COMP_CWORD - 2]}
   fi
   if [[ $previous == --format ]]; then
-    choices="csv jsonl"
+    choices="csv jsonl table"
   elif [[ $previous == --what ]]; then
     choices="scalars runs text histograms images audio"
   elif [[ $previous == --decimal ]]; then

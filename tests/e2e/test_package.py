@@ -66,7 +66,7 @@ def complete(*words):
 def test_bash_completes_commands_flags_and_choices():
     assert complete("tfeventctl", "ex") == ["export"]
     assert complete("tfeventctl", "compact", "--m") == ["--max-points"]
-    assert complete("tfeventctl", "export", "--format", "") == ["csv", "jsonl"]
+    assert complete("tfeventctl", "export", "--format", "") == ["csv", "jsonl", "table"]
     assert complete("tfeventctl", "export", "--what", "r") == ["runs"]
     assert complete("tfeventctl", "verify", "") == []
     assert complete("tfeventd", "--c") == ["--check-config", "--config"]

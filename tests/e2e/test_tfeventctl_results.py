@@ -57,6 +57,7 @@ def test_ls_has_a_row_for_each_run(tmp_path):
         tmp_path / "a", job([30, 31], "loss", "top1", start=1.7e9 + 100) + framed(note, orderly), 1
     )
     write_event_file(tmp_path / "b\u202e", b"")
+    unknown = {"died": False, "state": "unknown", "cause": None, "first_nan": None}
     size = first.stat().st_size + resumed.stat().st_size
     assert json_lines("ls", tmp_path, "--json") == [
         {
@@ -65,7 +66,7 @@ def test_ls_has_a_row_for_each_run(tmp_path):
             "last_time": 1.7e9 + 1000,
             "tags": ["loss", "top1", "note"],
             "bytes": size,
-            "died": False,
+            **unknown,
         },
         {
             "run": "b\u202e",
@@ -73,11 +74,11 @@ def test_ls_has_a_row_for_each_run(tmp_path):
             "last_time": None,
             "tags": [],
             "bytes": 0,
-            "died": False,
+            **unknown,
         },
     ]
     table = tfeventctl("ls", tmp_path).stdout
-    assert re.search(r"(?m)^a +31 +\d+ d +3 +[\d.]+ KiB +-\nb\\xe2\\x80\\xae +- ", table)
+    assert re.search(r"(?m)^a +31 +\d+ d +3 +[\d.]+ KiB +unknown\nb\\xe2\\x80\\xae +- ", table)
 
 
 def test_filters_skip_the_other_runs_and_name_a_typo(tmp_path):
@@ -225,7 +226,7 @@ def test_a_compacted_run_has_the_same_results_and_keeps_the_profilers_marker(tmp
         (tmp_path / "src" / folder / marker).write_bytes(framed(VERSION))
     tfeventctl("compact", tmp_path / "src", tmp_path / "dst")
     assert data(tmp_path / "dst", "runs", "--min-max") == [
-        {"run": "a", "loss": 39, "loss (min)": 0, "loss (max)": 39}
+        {"run": "a", "loss": 39, "loss (min)": 0, "loss (max)": 39, "state": "unknown"}
     ]
     assert [file.name.endswith("-empty") for file in event_files(tmp_path / "dst/a")] == [
         False,

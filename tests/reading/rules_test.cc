@@ -32,11 +32,13 @@ const Listener kNobody;
 //   5        a point at that step    5=2     with the value 2, where the default is the step
 //   other    a point of another tag  purgeN  a purge from step N
 //   death    the mark of a death     hparams their three records; `settings` lacks the last
+//   !        as |, by a writer that marks endings; so does the first file if the script begins so
+//   finished, failed:X, killed:X   an end's mark with the cause X; with "+" after it, others go on
 //   torn     a new file that ends within its first record
 class Script {
  public:
   Script(const fs::path& folder, const std::string& text) : folder_(folder) {
-    std::istringstream words("| " + text);
+    std::istringstream words(text.starts_with('!') ? text : "| " + text);
     for (std::string word; words >> word;) take(word);
   }
 
@@ -47,7 +49,8 @@ class Script {
     pb::Event event;
     if (word[0] == '@') {
       clock_ = 1000 + std::stod(word.substr(1));
-    } else if (word == "|" || word[0] == '>' || word == "job") {
+    } else if (word == "|" || word == "!" || word[0] == '>' || word == "job") {
+      if (word == "|" || word == "!") marks_end_ = word == "!";
       if (word != "job") ++file_;
       event.set_file_version("brain.Event:2");
       std::string marks;
@@ -55,6 +58,7 @@ class Script {
         protozero::pbf_writer(marks).add_string(record::version::kContinues,
                                                 name(std::stoi(word.substr(1))));
       }
+      if (marks_end_) protozero::pbf_writer(marks).add_bool(record::version::kMarksEnd, true);
       event.mutable_source_metadata()->ParseFromString(marks);
       write(event);
     } else if (word == "death" || word.starts_with("purge")) {
@@ -62,6 +66,14 @@ class Script {
                                                               : pb::SessionLog::START);
       event.mutable_session_log()->set_msg(std::string(record::kDeathMark));
       if (word != "death") event.set_step(std::stoll(word.substr(5)));
+      write(event);
+    } else if (word[0] == 'f' || word[0] == 'k') {
+      using enum record::EndMark::State;
+      const std::string cause = word.substr(word.find(':') + 1, 1);
+      const auto death = word[0] == 'f' ? kFailed : kKilled;
+      const record::EndMark end{word == "finished" ? kFinished : death, cause, word.ends_with('+')};
+      event.mutable_session_log()->set_status(pb::SessionLog::STOP);
+      event.mutable_session_log()->set_msg(end.message(1));
       write(event);
     } else if (word == "torn") {
       std::ofstream(folder_ / name(++file_)) << "\x28";
@@ -93,13 +105,15 @@ class Script {
 
   const fs::path& folder_;
   int file_ = -1;
+  bool marks_end_ = false;
   double clock_ = 1000;
 };
 
 struct Result {
   std::string curve;  // In the script's words.
   std::string last;
-  bool has_died = false;
+  std::string end;  // Its state, and its cause after a colon.
+  Ending ending;
 };
 
 std::string word_for(int64_t step, double value) {
@@ -120,7 +134,11 @@ Result result_of(const fs::path& path) {
   }
   const RunSummary summary = Summarizer(loss, kNobody).update(run);
   for (const TagSummary& tag : summary.tags) result.last = word_for(tag.step, tag.last);
-  result.has_died = summary.has_died;
+  result.ending = summary.ending;
+  result.end = name_of(summary.ending.stored);
+  if (summary.ending.has_died()) result.end += ':' + summary.ending.cause.substr(0, 1);
+  const Patterns none(std::vector<std::string>{});
+  EXPECT_EQ(Summarizer(none, kNobody).update(run).ending, summary.ending);
   return result;
 }
 
@@ -149,7 +167,7 @@ Result shown(const std::string& script) {
     EXPECT_EQ(words_in(copy.curve), words_in(result.curve)) << script;
     EXPECT_TRUE(!is_whole || copy.curve == result.curve) << script << ": " << copy.curve;
     EXPECT_EQ(copy.last, result.last) << script;
-    EXPECT_EQ(copy.has_died, result.has_died) << script;
+    EXPECT_EQ(copy.end, result.end) << script;
   }
   return result;
 }
@@ -261,13 +279,103 @@ TEST(Rules, TheLastValueIsTheLatestButForALoneOneAtALowerStep) {
   }
 }
 
-TEST(Rules, ADeathStandsUntilSomethingIsLogged) {
-  EXPECT_TRUE(shown("0 1 death").has_died);
-  EXPECT_TRUE(shown("0 1 death | purge0").has_died);
-  EXPECT_TRUE(shown("0 death | 1 2 >1 death").has_died);
-  EXPECT_TRUE(shown("0 @20 9 death @1 | 1 2").has_died);
-  EXPECT_FALSE(shown("0 1 death | 1").has_died);
-  EXPECT_FALSE(shown("0 @20 9 @1 | 1 2 death").has_died);
+void expect_ends(std::initializer_list<std::pair<const char*, const char*>> cases) {
+  for (const auto& [script, end] : cases) EXPECT_EQ(shown(script).end, end) << script;
+}
+
+TEST(Endings, ARunHasTheStateOfItsLatestJob) {
+  expect_ends({{"!", "running"},
+               {"! 0 1", "running"},
+               {"! 0 1 >0 2", "running"},
+               {"! finished", "finished"},
+               {"! 0 1 >0 finished", "finished"},
+               {"! 0 1 failed:A", "failed:A"},
+               {"! 0 1 finished 2", "running"},
+               {"! 0 1 finished job", "running"},
+               {"! 0 1 finished job failed:A", "failed:A"},
+               {"! 0 1 killed:A ! 1 2", "running"},
+               {"! 0 1 killed:A ! 1 2 finished", "finished"},
+               {"! 0 1 killed:A ! failed:B", "failed:B"},
+               {"! failed:A ! 0 1 finished", "finished"},
+               {"! 0 1 ! 1 2 finished", "finished"},
+               {"! 0 1 2 @900 killed:A @50 ! 1 2 finished", "finished"},
+               {"! 0 1 2 purge1 1 2", "running"},
+               {"! 0 1 2 purge1 finished", "finished"},
+               {"! 0 1 finished ! 2 3 purge3 finished", "finished"}});
+}
+
+TEST(Endings, OtherWritersFilesAreUnknownUnlessTheyMarkADeath) {
+  expect_ends({{"", "unknown"},
+               {"0 1", "unknown"},
+               {"0 1 death", "killed:k"},
+               {"0 death | 1 2 >1 death", "killed:k"},
+               {"0 1 death 1 2", "unknown"},
+               {"! 0 1 | 1 2", "unknown"},
+               {"! 0 1 finished | 1 2", "unknown"},
+               {"! 0 1 finished |", "finished"},
+               {"0 1 ! 1 2", "running"}});
+}
+
+TEST(Endings, OfSeveralProcessesTheWorstCountsAndItsFirstCause) {
+  expect_ends({{"! 0 1 failed:A+ 2 3 finished", "failed:A"},
+               {"! 0 1 failed:A+ killed:B", "failed:A"},
+               {"! 0 1 @9 failed:A+ @5 killed:B", "killed:B"},
+               {"! 0 @20 9 finished @1 ! 1 @10 2 killed:A", "killed:A"},
+               {"! 0 @20 9 killed:A @1 ! 1 @30 2 finished", "killed:A"},
+               {"! 0 @20 9 failed:A @1 ! 1 @30 2 killed:B", "failed:A"},
+               {"! 0 @20 9 @1 ! 1 @30 2 finished", "running"},
+               {"0 @20 9 @1 ! 1 @30 2 finished", "unknown"},
+               // A rank that logs nothing.
+               {"! @20 failed:A @1 ! 0 @30 1 killed:B", "failed:A"},
+               {"! @20 failed:A @1 ! 0 @30 1 finished", "failed:A"}});
+}
+
+TEST(Endings, AJobWithoutACurveReplacesNoFailure) {
+  expect_ends({{"! 0 1 failed:A ! 5 finished", "failed:A"},
+               {"! 0 1 failed:A ! 0=-1 hparams 5 5 other finished", "failed:A"},
+               {"! 0 1 failed:A ! purge0", "failed:A"},
+               {"0 1 death | 1", "killed:k"},
+               {"! 0 1 ! 5 finished", "running"},
+               {"! 0 1 finished ! 5 finished", "finished"},
+               {"! 0 1 finished ! 5 failed:A", "failed:A"}});
+}
+
+TEST(Endings, AMarkOfGoodOrderChangesNoCurve) {
+  for (const char* script :
+       {"! 0 1 2 # 0=7 1=7", "! 0 1 2 3 @900 # @50 ! 1=7 2=7", "! 0=-1 # hparams 5",
+        "! hparams # 0=9 0=5 1", "! 0 1 2 @50 3 4 @10 ! purge1 @99 #", "! # ! 0 1 # job 0=7 #",
+        "! @5 1 2 @2 ! purge0 @60 #", "! purge1 # purge1 0 1 # >0 0=7 1=7"}) {
+    std::string with;
+    std::string without;
+    for (const char letter : std::string_view(script)) {
+      with += letter == '#' ? "finished" : std::string(1, letter);
+      if (letter != '#') without += letter;
+    }
+    const Result marked = shown(with);
+    const Result plain = shown(without);
+    EXPECT_EQ(marked.curve, plain.curve) << script;
+    EXPECT_EQ(marked.last, plain.last) << script;
+  }
+}
+
+TEST(Endings, ARunIsSilentAfterFiveMinutesOrThreeOfItsUsualPauses) {
+  for (const auto& [script, silent_from] : std::initializer_list<std::pair<const char*, double>>{
+           {"!", 300},
+           {"! 0 1 2", 303},
+           {"! @1000 0", 4000},
+           {"! 0 @1001 1 @2001 2", 5001},
+           {"! @-500 0 1", -199},
+           // One pause, and the same again.
+           {"! 0 @201 1 2", 802},
+           {"! 0 @201 1 @300 2 @400 3 @500 4", 800},
+           {"! 0 @201 1 @401 2 @500 3 @600 4 @700 5", 1300},
+           // A rank that logs nothing, and one that has stopped.
+           {"! 0 @100 1 @200 2 @50 !", 500},
+           {"! 0 @100 1 @200 2 @2 ! 0 @90 1", 390}}) {
+    const Ending ending = shown(script).ending;
+    EXPECT_EQ(ending.state_at(1000 + silent_from), RunState::kRunning) << script;
+    EXPECT_EQ(ending.state_at(1001 + silent_from), RunState::kSilent) << script;
+  }
 }
 
 }  // namespace

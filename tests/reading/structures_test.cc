@@ -1,9 +1,11 @@
 #include <gtest/gtest.h>
 
+#include <map>
 #include <random>
 
 #include "reading/copying/sorter.h"
 #include "reading/cuts.h"
+#include "reading/outline.h"
 
 namespace tfeventd::reading {
 namespace {
@@ -30,6 +32,38 @@ TEST(Cuts, AgreeWithALookAtEachJob) {
       if (before > position && !ran_beside) lowest = std::min(lowest, step);
     }
     ASSERT_EQ(Cuts(cuts).lowest_for(position, own), lowest) << round;
+  }
+}
+
+TEST(Outline, EachBucketSumsUpItsStepsInAnyOrder) {
+  std::mt19937_64 random(1);
+  for (int round = 0; round < 300; ++round) {
+    std::map<int64_t, double> curve;
+    for (size_t count = random() % 200; count > 0; --count) {
+      const auto step = static_cast<int64_t>(random()) >> (round % 64);
+      curve[step] = random() % 20 == 0 ? NAN : static_cast<double>(random() % 1000);
+    }
+    std::vector<std::pair<int64_t, double>> points(curve.begin(), curve.end());
+    if (round % 3 == 0) std::ranges::shuffle(points, random);
+    Outline outline;
+    const size_t most = 2 + random() % 30;
+    for (const auto& [step, number] : points) outline.add(step, number, most);
+
+    ASSERT_LE(outline.buckets().size(), most);
+    auto point = curve.begin();
+    for (const Outline::Bucket& bucket : outline.buckets()) {
+      ASSERT_EQ(bucket.first_step, point->first) << round;
+      Outline::Bucket sums;
+      for (; point != curve.end() && point->first <= bucket.last_step; ++point) {
+        sums.has_nan = sums.has_nan || std::isnan(point->second);
+        sums.min = std::fmin(sums.min, point->second);
+        sums.max = std::fmax(sums.max, point->second);
+      }
+      ASSERT_EQ(std::tie(bucket.min, bucket.max, bucket.has_nan),
+                std::tie(sums.min, sums.max, sums.has_nan))
+          << round;
+    }
+    ASSERT_EQ(point, curve.end()) << round;
   }
 }
 

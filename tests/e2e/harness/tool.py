@@ -1,12 +1,18 @@
 """tfeventctl as a process, and event files for it to read."""
 
 import csv
+import fcntl
 import io
 import json
 import os
 import pty
+import re
+import select
+import signal
+import struct
 import subprocess
-from collections.abc import Iterator
+import termios
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -58,6 +64,39 @@ def on_terminal(stream: str, *words: object) -> bytes:
     os.close(ours)
     os.close(theirs)
     return shown[:-1]
+
+
+@contextmanager
+def in_terminal(
+    columns: int, rows: int, *words: object, **env: str
+) -> Iterator[Callable[[str], list[str]]]:
+    """Gives a function that waits for a text, and returns the lines of the screen that has it.
+
+    A command that ends shows "\\0" after its last line.
+    """
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
+    command = ["sh", "-c", r'"$@"; printf "\\0"', "-", program("tfeventctl"), *map(str, words)]
+    variables = os.environ | {"TERM": "xterm", "NO_COLOR": ""} | env
+    shown = b""
+
+    def screen_with(text: str) -> list[str]:
+        nonlocal shown
+        while True:
+            pages = re.findall(rb"(?s)\x1b\[\?7l(.*?)\x1b\[\?7h", shown)
+            page = shown if b"\0" in shown else b"".join(pages[-1:])
+            if text.encode() in page:
+                return page.decode().removesuffix("\0").splitlines()
+            assert b"\0" not in shown and select.select([ours], [], [], 60)[0], page.decode()
+            shown += os.read(ours, 1 << 16)
+
+    with subprocess.Popen(command, stdout=theirs, env=variables, start_new_session=True) as shell:
+        try:
+            yield screen_with
+        finally:
+            os.killpg(shell.pid, signal.SIGKILL)
+            os.close(ours)
+            os.close(theirs)
 
 
 def scalar_event(step: int, values: dict[str, float], start: float = 1.7e9) -> bytes:

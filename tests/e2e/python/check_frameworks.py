@@ -1,20 +1,31 @@
 """The frameworks that are too large for CI. scripts/check-frameworks installs and runs them."""
 
 import functools
+import sys
 from types import SimpleNamespace
 
 from flushes import assert_only_the_first_waits
-from same_training import assert_same_training
+from same_training import TRAININGS, assert_same_training
 from stable_baselines3.common import logger
 from transformers.integrations import TensorBoardCallback
 
+from harness.build import run
 from harness.events import read_scalars
-from tfeventd import SummaryWriter
+from tfeventd import SummaryWriter, read_runs
 
 
 def test_transformers():
     logs = assert_same_training("with_transformers.py")
     assert len(read_scalars(logs)["train/loss"]) == 8
+
+
+def test_a_sweep_of_transformers_has_a_column_for_each_setting_that_differs():
+    for name, rate, layers in (("a", 1e-3, 1), ("b", 3e-5, 2)):
+        script = TRAININGS / "with_transformers.py"
+        run("tfeventd-run", sys.executable, script, f"sweep/{name}", rate, layers)
+    table = read_runs("sweep", tags="eval/loss")
+    assert [*table] == ["run", "learning_rate", "n_layer", "eval/loss", "state"]
+    assert (table["learning_rate"], table["n_layer"]) == ([1e-3, 3e-5], [1, 2])
 
 
 def test_stable_baselines3():

@@ -1,5 +1,6 @@
 """A row for each run, from tfeventd.read_runs() and from `export --what runs`."""
 
+import json
 import math
 from pathlib import Path
 
@@ -20,6 +21,9 @@ def rows(*words, **options):
     table = tfeventd.read_runs("logs", **options)
     found = [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
     assert found == json_lines("export", "logs", "--what", "runs", "--format", "jsonl", *words)
+    assert [*table][-1] == "state"
+    for row in found:
+        del row["state"]
     return {row.pop("run"): {k: v for k, v in row.items() if v is not None} for row in found}
 
 
@@ -76,11 +80,35 @@ def test_lightnings_and_tensorflows_hyperparameters():
 
 def test_names_that_clash_get_their_kind(daemon):
     with tfeventd.SummaryWriter("logs") as writer:
-        writer.add_hparams({"lr": 1, "run": 2, "lr (last)": 3}, {}, same_run=True)
+        writer.add_hparams({"lr": 1, "run": 2, "lr (last)": 3, "state": 5}, {}, same_run=True)
         writer.add_scalar("lr", 4)
     assert rows() == {
         ".": {"lr (hparam)": 1, "run (hparam)": 2, "lr (last)": 3, "lr (last) (last)": 4}
+        | {"state (hparam)": 5}
     }
+
+
+def test_settings_in_texts_are_columns_where_they_differ(daemon):
+    def log(run, arguments, model):
+        with tfeventd.SummaryWriter(f"logs/{run}") as writer:
+            writer.add_text("args", json.dumps(arguments, indent=2))
+            writer.add_text("model_config", json.dumps(model, indent=2, sort_keys=True))
+            writer.add_scalar("loss", 1)
+
+    same = {"seed": 42, "clip": math.inf, "fsdp": [], "hub": None, "x": math.nan}
+    rate = 0.1234567890123456e-7
+    log("a", same | {"lr": 9, "cache": True}, {})
+    log("a", same | {"lr": rate, "cache": True, "to": ["x y", {"z": 1}]}, {"cache": False})
+    log("b", same | {"lr": 5e-5, "cache": True, "to": None}, {"cache": True, "rope": {"base": 2}})
+    for number, text in enumerate(("Namespace(lr=1)", "[1]", "3", '{"lr": 1', '{"a":' * 99_999)):
+        with tfeventd.SummaryWriter(f"logs/not{number}") as writer:
+            writer.add_text("args", text)
+    assert rows("--tag", "loss", tags="loss") == {
+        "a": {"lr": rate, "to": '["x y", {"z": 1}]', "model_config/cache": False, "loss": 1},
+        "b": {"lr": 5e-5, "model_config/cache": True, "rope/base": 2, "loss": 1},
+        **{f"not{number}": {} for number in range(5)},
+    }
+    assert "seed=42" in tfeventctl("show", "logs/a").stdout.split()
 
 
 def test_the_best_run_comes_first_and_one_that_diverged_last(daemon):

@@ -199,7 +199,7 @@ def test_what_other_programs_leave_beside_a_file_is_no_event_file(name):
         Path("logs", folder, name.format(file.name)).write_bytes(b"\0\5\26\7" + bytes(range(200)))
     for command in ("ls", "tail", "export", "verify"):
         assert tfeventctl(command, "logs").stderr == ""
-    assert tfeventd.read_runs("logs") == {"run": ["a"], "loss": [1]}
+    assert tfeventd.read_runs("logs") == {"run": ["a"], "loss": [1], "state": ["unknown"]}
     # With events in it, it is one.
     Path("logs/a", name.format(file.name)).write_bytes(framed(scalar_event(2, {"top1": 1})))
     assert sorted(tfeventd.read("logs")["tag"]) == ["loss", "top1"]
@@ -271,4 +271,4 @@ def test_a_worker_that_outlives_another_is_no_resume(daemon):
         assert json_lines("ls", daemon.logdir, "--json")[0]["died"]
         second(10, 15)
     assert tfeventd.read(daemon.logdir)["step"] == [*range(20), *range(15)]
-    assert not json_lines("ls", daemon.logdir, "--json")[0]["died"]
+    assert json_lines("ls", daemon.logdir, "--json")[0]["state"] == "killed"

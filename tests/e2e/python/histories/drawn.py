@@ -103,7 +103,9 @@ class History:
         if self._draw.random() < 0.4:
             self._settings(job, tag)
         self._point(job, tag, self._draw.choice([0, self._checkpoint()]))
+        had_died = self.has_died
         self._close(job)
+        self.has_died |= had_died  # A lone point replaces no failure.
         self._may_overlap = False
 
     def _purge_only(self):

@@ -58,6 +58,8 @@ def test_url_reads_as_its_folder_does(sweep):
         assert (
             run("tfeventctl", *command, sweep).stdout == run("tfeventctl", *command, "local").stdout
         )
+    assert " 49 " in run("tfeventctl", "show", f"{sweep}/a").stdout
+    assert "┤" in run("tfeventctl", "plot", "--tag", "loss", sweep).stdout
     assert run("tfeventctl", "tail", sweep, "--tag", "loss").stdout.count(" 49 ") >= 2
     [file] = Path("local/a").glob("events*")
     assert tfeventd.read(f"{sweep}/a/{file.name}") == tfeventd.read(file)
