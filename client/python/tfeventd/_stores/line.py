@@ -55,7 +55,7 @@ class Stalled(Exception):
     """The uploader made no progress in time. The text is the cause."""
 
 
-class Route(NamedTuple):
+class Destination(NamedTuple):
     """How a writer's events reach their store, as settled at its opening."""
 
     folder: str
@@ -68,21 +68,21 @@ class Route(NamedTuple):
 class Line:
     """There is one for each spool in which the process has a run open."""
 
-    def __init__(self, route: Route, path: str) -> None:
-        self.route, self.spool = route, Spool.holding(route.folder, route.bucket, path)
+    def __init__(self, destination: Destination, path: str) -> None:
+        self.destination, self.spool = destination, Spool.holding(destination.folder, destination.bucket, path)
         self._held: collections.Counter[str] = collections.Counter()
         self._shared: set[str] = set()
         """A forked process has these open too, so their locks stay."""
         self._watching: socket.socket | None = None
         self._told: set[str] = set()
-        self._awaited: object = AwaitedUpload(os.fsencode(route.folder) + b"/socket", b"\0")
+        self._awaited: object = AwaitedUpload(os.fsencode(destination.folder) + b"/socket", b"\0")
 
     @classmethod
-    def hold(cls, route: Route, path: str) -> Line:
+    def hold(cls, destination: Destination, path: str) -> Line:
         with locked():
-            if (line := _lines.get(route.folder)) is None:
-                line = _lines[route.folder] = cls(route, path)
-                for warning in stranded_spools(line.spool, route.bucket):
+            if (line := _lines.get(destination.folder)) is None:
+                line = _lines[destination.folder] = cls(destination, path)
+                for warning in stranded_spools(line.spool, destination.bucket):
                     warn_later(warning)
                 in_background(line._watch)
             line.spool.hold(path)
@@ -123,7 +123,7 @@ class Line:
         """
         deadline, deaths = time.monotonic() + timeout, 0
         cause = "the store does not answer"
-        if sys.is_finalizing() and self.route.pickled is None:
+        if sys.is_finalizing() and self.destination.pickled is None:
             raise Stalled("the job's threads have ended")
         # Without a hold, another thread has closed the run, and has waited for it.
         while self._held:
@@ -165,7 +165,7 @@ class Line:
             if not self._held:
                 raise ConnectionRefusedError
             if self.spool.is_deleted():
-                made = Spool.holding(self.spool.folder, self.route.bucket, next(iter(self._held)))
+                made = Spool.holding(self.spool.folder, self.destination.bucket, next(iter(self._held)))
                 self.spool.close()
                 self.spool = made
                 for path in self._held:
@@ -184,9 +184,9 @@ class Line:
 
     def _start(self) -> None:
         """The uploader is given its lock and its socket, so it can be asked before it is up."""
-        route = self.route
+        destination = self.destination
         with contextlib.ExitStack() as ours:
-            view = ours.enter_context(contextlib.closing(Spool(route.folder)))
+            view = ours.enter_context(contextlib.closing(Spool(destination.folder)))
             if not view.become_uploader():
                 return
             with contextlib.suppress(FileNotFoundError):
@@ -194,8 +194,8 @@ class Line:
             listener = ours.enter_context(socket.socket(socket.AF_UNIX))
             listener.bind(view.address)
             listener.listen(socket.SOMAXCONN)
-            if route.pickled is None:
-                uploader = Uploader(view, listener, route.bucket, route.variables)
+            if destination.pickled is None:
+                uploader = Uploader(view, listener, destination.bucket, destination.variables)
                 inner_uploaders.add(uploader)
                 ours.pop_all()
                 return in_background(lambda: _run_inside(uploader))
@@ -203,10 +203,10 @@ class Line:
             path = [*map(os.path.abspath, sys.path), _PACKAGES]
             started = subprocess.run(
                 [sys.executable, "-c", _START, "tfeventd-upload", view.folder],
-                input=pickle.dumps([path, route.pickled, *descriptors]),
+                input=pickle.dumps([path, destination.pickled, *descriptors]),
                 stdout=ours.enter_context(open(view.log, "ab")),
                 stderr=subprocess.STDOUT,
-                env=route.variables,
+                env=destination.variables,
                 pass_fds=descriptors,
                 start_new_session=True,
             )
@@ -214,7 +214,7 @@ class Line:
             raise Error(self._why_it_ended())
 
     def _why_it_ended(self) -> str:
-        words, url = "without a word", self.route.bucket.url
+        words, url = "without a word", self.destination.bucket.url
         with contextlib.suppress(OSError, IndexError), open(self.spool.log, "rb") as log:
             words = "with: " + log.readlines()[-1].decode(errors="replace").strip()
         return url.safe(f"the uploader for {url} has ended {words}")

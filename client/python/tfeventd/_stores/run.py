@@ -19,7 +19,7 @@ from .._run.settings import Settings, opening
 from .._values.imports import loaded
 from . import variables
 from .choice import bucket_of, check_writable
-from .line import Line, Route, Stalled, in_background, inner_uploaders, locked
+from .line import Line, Destination, Stalled, in_background, inner_uploaders, locked
 from .mirror import has_no_events
 from .spool import Spool
 from .spool_names import finishing_command, spool_name, spool_root
@@ -36,7 +36,7 @@ def _setup(settings: Settings) -> object:
     return dict(os.environ), session, repr(options), settings.socket
 
 
-def _route_to(url: Url, daemon: str) -> Route:
+def _destination_of(url: Url, daemon: str) -> Destination:
     check_writable(url)
     bucket, environment = bucket_of(url), dict(os.environ)
     if daemon := daemon or environment.get("TFEVENTD_SOCKET", ""):
@@ -44,7 +44,7 @@ def _route_to(url: Url, daemon: str) -> Route:
     pickled = bucket.pickled()
     name = spool_name(bucket, environment, is_shared=pickled is not None)
     with _spooling():
-        return Route(os.path.join(spool_root(), name), bucket, pickled, environment)
+        return Destination(os.path.join(spool_root(), name), bucket, pickled, environment)
 
 
 @contextlib.contextmanager
@@ -60,10 +60,10 @@ def _spooling() -> Iterator[None]:
 class _Hold:
     """Keeps a run's folder in the spool. It outlives a run that is dropped."""
 
-    def __init__(self, route: Route, url: Url, timeout: float) -> None:
+    def __init__(self, destination: Destination, url: Url, timeout: float) -> None:
         self.url, self.path, self.timeout = url, url.below_top, timeout
         with _spooling():
-            self.line = Line.hold(route, self.path)
+            self.line = Line.hold(destination, self.path)
         self.folder = os.path.normpath(os.path.join(self.line.spool.files, self.path))
         _holds.add(self)
 
@@ -99,7 +99,7 @@ class _Hold:
         self.release()
         with (
             contextlib.suppress(OSError),
-            contextlib.closing(Spool(self.line.route.folder)) as view,
+            contextlib.closing(Spool(self.line.destination.folder)) as view,
         ):
             view.remove_folder(self.path, lambda name, _: has_no_events(f"{view.files}/{name}"))
 
@@ -141,7 +141,7 @@ def _run_above(url: Url) -> SpooledRun | None:
 class SpooledRun(Run):
     _hold: _Hold | None = None
     _whole: SpooledRun | None
-    _route: Route
+    _destination: Destination
     _url: Url
     native = None
 
@@ -166,10 +166,10 @@ class SpooledRun(Run):
         def begin(at: Url) -> None:
             # The parts of a run go where that goes, whatever file has been edited since.
             if above and (parent or above._setup == self._setup):
-                self._route, self._url = above._route, at
+                self._destination, self._url = above._destination, at
             else:
-                self._route, self._url = _route_to(at, settings.socket), at
-            self._whole = above if above and above._route.folder == self._route.folder else None
+                self._destination, self._url = _destination_of(at, settings.socket), at
+            self._whole = above if above and above._destination.folder == self._destination.folder else None
             hold = self._take_hold()
             try:
                 Run.__init__(self, location, settings, purge_step, new_file, parent)
@@ -219,7 +219,7 @@ class SpooledRun(Run):
     def runs_below(self) -> dict[str, bool]:
         found = super().runs_below()
         try:
-            for name, named in sub_runs_in_bucket(self._route.bucket, self._url, self._timeout):
+            for name, named in sub_runs_in_bucket(self._destination.bucket, self._url, self._timeout):
                 found[name] = named or found.get(name, False)
         except Error as error:
             warn(f"purge_step does not reach the sub-runs of {self._url}: {error}")
@@ -232,13 +232,13 @@ class SpooledRun(Run):
             in_background(hold.finish_or_warn)
 
     def _take_hold(self) -> _Hold:
-        hold = self._hold = _Hold(self._route, self._url, self._timeout)
+        hold = self._hold = _Hold(self._destination, self._url, self._timeout)
         self._folder = hold.folder
         return hold
 
     def _prove(self, hold: _Hold) -> None:
         """By putting the first object. A store that is only away is no reason to end the job."""
-        bucket, patience = self._route.bucket, max(self._timeout, _LONGEST_CHECK)
+        bucket, patience = self._destination.bucket, max(self._timeout, _LONGEST_CHECK)
         self.wait_unless_lagging()
         try:
             failure = hold.line.upload(hold.path, patience, once=True)
@@ -280,7 +280,7 @@ def _finish_at_exit() -> None:
     ending.end_job()  # Else its marks would come after the upload.
     for run in list(_runs):
         with contextlib.suppress(Error):  # The library reports what is unwritten at exit.
-            if run._route.pickled is None:
+            if run._destination.pickled is None:
                 run._close_in_daemon()
             elif run.native:
                 run.native.flush()
@@ -292,7 +292,7 @@ def _finish_at_exit() -> None:
             holds[0].upload(os.path.commonpath([hold.path for hold in holds]))
         except OSError as error:
             line.warn(str(error))
-        for hold in holds if line.route.pickled is None else ():
+        for hold in holds if line.destination.pickled is None else ():
             hold.release()
     # An uploader that is a thread of ours has this long to remove its spool.
     deadline = time.monotonic() + 3
