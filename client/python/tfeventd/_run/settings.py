@@ -55,7 +55,7 @@ class Opening:
     It holds within one `with` block, for the folders at or below `home`. While the block does
     nothing but make one FileWriter, it holds `anywhere`, since a subclass may pick another folder.
     Within add_scalars(), `open_sub_run` takes the place of open_run(). With `why_left`, they all
-    stay with the original.
+    stay with the original. `family` is the same object in all Openings of one writer.
     """
 
     def __init__(
@@ -66,6 +66,7 @@ class Opening:
         anywhere: bool = False,
         open_sub_run: Callable[..., Any] | None = None,
         why_left: str | None = None,
+        family: object = None,
     ) -> None:
         self.home = home
         self.settings = settings
@@ -73,6 +74,7 @@ class Opening:
         self.anywhere = anywhere
         self.open_sub_run = open_sub_run
         self.why_left = why_left
+        self.family = family
 
     def __enter__(self) -> None:
         self._token = opening.set(self)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from importlib.util import find_spec
 
-from .._run.errors import Error
+from .._run.errors import Error, LeftToOriginal
 from .._values.imports import loaded
 from .bucket import Bucket
 from .url import Url
@@ -16,10 +16,13 @@ _ENDPOINTS = ("S3_ENDPOINT", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3")
 
 
 def bucket_of(url: Url) -> Bucket:
-    """As this process is set up now. Raises ImportError or Error, with the remedy."""
+    """As this process is set up now. Raises ImportError, LeftToOriginal or Error, with the remedy."""
     kind = _kind(url.scheme)
     try:
         return kind(url.top)  # type: ignore[call-arg]
+    except (AttributeError, LookupError) as error:  # Each kind reads private names as it is made.
+        why = f"the library for {url.scheme}:// is not as tfeventd knows it ({error!r})"
+        raise LeftToOriginal(url.safe(why)) from None
     except Exception as error:
         raise Error(url.safe(f"cannot reach {url}: {error}")) from None
 

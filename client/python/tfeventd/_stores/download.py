@@ -6,6 +6,7 @@ import contextlib
 import errno
 import os
 import posixpath
+import re
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
@@ -35,14 +36,19 @@ def _as_path(name: str) -> str:
 
 def event_objects(bucket: Bucket, url: Url) -> dict[str, tuple[str, Stored]]:
     """The key and the state of each, by a relative path. A URL may also name one event file."""
-    is_file = is_event_file_name(posixpath.basename(url.path))
-    prefix = url.path if is_file else url.key("")
-    listed = [
-        (_as_path(key[prefix.rfind("/") + 1 :]), key, stored)
-        for key, stored in sorted(bucket.patiently(lambda: list(bucket.listing(prefix))))
-        if is_event_file_name(posixpath.basename(key))
-        and (not is_file or key == prefix or key.startswith(prefix + "-"))
-    ]
+
+    def events_at(prefix: str) -> list[tuple[str, str, Stored]]:
+        return [
+            (_as_path(key[prefix.rfind("/") + 1 :]), key, stored)
+            for key, stored in sorted(bucket.patiently(lambda: list(bucket.listing(prefix))))
+            if is_event_file_name(posixpath.basename(key))
+        ]
+
+    listed = []
+    if is_event_file_name(posixpath.basename(url.path)):  # A folder may have such a name too.
+        of_file = re.compile(re.escape(url.path) + "(-[0-9]{15})?")
+        listed = [each for each in events_at(url.path) if of_file.fullmatch(each[1])]
+    listed = listed or events_at(url.key(""))
     folders = {str(folder) for name, _, _ in listed for folder in PurePosixPath(name).parents}
     found: dict[str, tuple[str, Stored]] = {}
     for name, key, stored in listed:

@@ -69,7 +69,10 @@ class Line:
     """There is one for each spool in which the process has a run open."""
 
     def __init__(self, destination: Destination, path: str) -> None:
-        self.destination, self.spool = destination, Spool.holding(destination.folder, destination.bucket, path)
+        self.destination, self.spool = (
+            destination,
+            Spool.holding(destination.folder, destination.bucket, path),
+        )
         self._held: collections.Counter[str] = collections.Counter()
         self._shared: set[str] = set()
         """A forked process has these open too, so their locks stay."""
@@ -165,7 +168,9 @@ class Line:
             if not self._held:
                 raise ConnectionRefusedError
             if self.spool.is_deleted():
-                made = Spool.holding(self.spool.folder, self.destination.bucket, next(iter(self._held)))
+                made = Spool.holding(
+                    self.spool.folder, self.destination.bucket, next(iter(self._held))
+                )
                 self.spool.close()
                 self.spool = made
                 for path in self._held:

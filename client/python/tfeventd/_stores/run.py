@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import contextlib
-import itertools
 import os
 import time
 import weakref
@@ -16,10 +15,9 @@ from .._run.errors import Error, warn
 from .._run.location import Location
 from .._run.run import Run, raise_warnings
 from .._run.settings import Settings, opening
-from .._values.imports import loaded
 from . import variables
 from .choice import bucket_of, check_writable
-from .line import Line, Destination, Stalled, in_background, inner_uploaders, locked
+from .line import Destination, Line, Stalled, in_background, inner_uploaders, locked
 from .mirror import has_no_events
 from .spool import Spool
 from .spool_names import finishing_command, spool_name, spool_root
@@ -27,13 +25,6 @@ from .sub_runs import sub_runs_in_bucket
 from .url import Url, has_dots, is_within
 
 _LONGEST_CHECK = 10
-
-
-def _setup(settings: Settings) -> object:
-    """All that the job itself can change about where a URL leads."""
-    options = getattr(loaded("fsspec.config"), "conf", None)
-    session = getattr(loaded("boto3"), "DEFAULT_SESSION", None)
-    return dict(os.environ), session, repr(options), settings.socket
 
 
 def _destination_of(url: Url, daemon: str) -> Destination:
@@ -119,23 +110,8 @@ class _Hold:
 _gave_up: tuple[Line | None, str, float, str] = (None, "", 0.0, "")
 _holds: set[_Hold] = set()
 _runs: weakref.WeakSet[SpooledRun] = weakref.WeakSet()
-_wholes: weakref.WeakValueDictionary[int, SpooledRun] = weakref.WeakValueDictionary()
-"""Those that are no part of another, in the order of their opening."""
-_numbers = itertools.count()
-
-
-def _run_above(url: Url) -> SpooledRun | None:
-    """The nearest that is open, and of those the latest."""
-    with locked():
-        above = [
-            run
-            for run in _wholes.values()
-            if run._hold
-            and run._url[:2] == url[:2]
-            and run._url.folded != url.folded
-            and is_within(url.folded.path, run._url.folded.path)
-        ]
-    return max(reversed(above), key=lambda run: len(run._url.folded.path), default=None)
+_wholes: weakref.WeakValueDictionary[object, SpooledRun] = weakref.WeakValueDictionary()
+"""The run of each writer, by the `family` of its Openings."""
 
 
 class SpooledRun(Run):
@@ -154,22 +130,20 @@ class SpooledRun(Run):
         parent: str,
     ) -> None:
         """Raises Error, ImportError or ValueError if it cannot serve, and then leaves nothing."""
-        above = _run_above(Url.parse(location.shown, is_all_names=True))
-        url = Url.parse(location.shown, is_all_names=above is not None)
+        family = told.family if (told := opening.get()) else None
+        whole = _wholes.get(family)
+        url = whole and whole._url_of_part(location.shown)
+        self._whole = whole if url else None
+        url = url or Url.parse(location.shown)
         variables.interval()  # For its error.
         self._timeout = settings.timeout_ms / 1000 if settings.timeout_ms else variables.timeout()
-        self._setup = _setup(settings)
-        if above:
-            below = url.folded.path[len(above._url.folded.path) :].lstrip("/")
-            url = above._url._replace(path=above._url.key(below))
 
         def begin(at: Url) -> None:
-            # The parts of a run go where that goes, whatever file has been edited since.
-            if above and (parent or above._setup == self._setup):
-                self._destination, self._url = above._destination, at
-            else:
-                self._destination, self._url = _destination_of(at, settings.socket), at
-            self._whole = above if above and above._destination.folder == self._destination.folder else None
+            # The parts of a run go where that goes, whatever has been changed since.
+            self._url, self._destination = (
+                at,
+                (self._whole._destination if self._whole else _destination_of(at, settings.socket)),
+            )
             hold = self._take_hold()
             try:
                 Run.__init__(self, location, settings, purge_step, new_file, parent)
@@ -184,16 +158,16 @@ class SpooledRun(Run):
         try:
             begin(url)
         except Error:
-            if above or url == url.folded:
+            if self._whole or url == url.folded:
                 raise
             begin(url.folded)  # Some stores refuse a doubled slash.
         is_respelled = self._url != url or (has_dots(location.shown) and url.scheme in ("s3", "gs"))
-        if is_respelled and not above:
+        if is_respelled and not self._whole:
             warn_later(f"the run is stored at {self._url}: give that URL to TensorBoard")
         with locked():
             _runs.add(self)
-            if not self._whole:
-                _wholes[next(_numbers)] = self
+            if family and not (whole and whole._hold):
+                _wholes[family] = self
         raise_warnings()
 
     @property
@@ -219,7 +193,9 @@ class SpooledRun(Run):
     def runs_below(self) -> dict[str, bool]:
         found = super().runs_below()
         try:
-            for name, named in sub_runs_in_bucket(self._destination.bucket, self._url, self._timeout):
+            for name, named in sub_runs_in_bucket(
+                self._destination.bucket, self._url, self._timeout
+            ):
                 found[name] = named or found.get(name, False)
         except Error as error:
             warn(f"purge_step does not reach the sub-runs of {self._url}: {error}")
@@ -230,6 +206,13 @@ class SpooledRun(Run):
         hold, self.native = self._hold, None
         if hold:
             in_background(hold.finish_or_warn)
+
+    def _url_of_part(self, folder: str) -> Url | None:
+        """For a folder below this run, while that is open."""
+        ours, part = self._url.folded, Url.parse(folder, is_all_names=True).folded
+        if self._hold and ours[:2] == part[:2] and ours != part and is_within(part.path, ours.path):
+            return self._url._replace(path=self._url.key(part.path[len(ours.path) :].lstrip("/")))
+        return None
 
     def _take_hold(self) -> _Hold:
         hold = self._hold = _Hold(self._destination, self._url, self._timeout)

@@ -12,6 +12,7 @@ _Result = TypeVar("_Result")
 
 
 def in_thread(work: Callable[..., _Result], *arguments: object) -> Future[_Result]:
+    """Where no thread can be had, as in an exit handler of Python 3.12, the caller does the work."""
     future: Future[_Result] = Future()
 
     def run() -> None:
@@ -20,7 +21,10 @@ def in_thread(work: Callable[..., _Result], *arguments: object) -> Future[_Resul
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=run, name="tfeventd", daemon=True).start()
+    try:
+        threading.Thread(target=run, name="tfeventd", daemon=True).start()
+    except RuntimeError:
+        run()
     return future
 
 

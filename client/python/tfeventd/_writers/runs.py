@@ -43,6 +43,7 @@ class Runs:
         self._dropped_before_close = 0
         self._unpurged: dict[str, int] = {}  # See SubRunOpener.
         self._announced = False
+        self._family = object()
 
     @classmethod
     def of_writer(
@@ -59,7 +60,7 @@ class Runs:
         if outer is None or home.folder is None or not outer.home.holds(home.shown):
             return cls(front, home, settings)
         runs = cls(front, outer.home.related(home.shown), settings.within(outer.settings))
-        runs._announced, runs.why_left = True, outer.why_left
+        runs._announced, runs.why_left, runs._family = True, outer.why_left, outer.family
         return runs
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -77,7 +78,8 @@ class Runs:
         return runs
 
     def opening(self, folder: Any, **options: Any) -> Opening:
-        return Opening(self.home.related(folder), self.settings, why_left=self.why_left, **options)
+        home = self.home.related(folder)
+        return Opening(home, self.settings, why_left=self.why_left, family=self._family, **options)
 
     @contextlib.contextmanager
     def opening_sub_runs(self, folder: Any, file_writer: Callable[[], Any]) -> Iterator[None]:

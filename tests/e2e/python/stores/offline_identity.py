@@ -83,6 +83,35 @@ def test_edited_config_mixes_no_jobs_events(bucket, fetch, spools, configure, ot
     assert read_scalars(fetch() / "first/m_x") == {"m": [(0, 1)]}
 
 
+@pytest.mark.parametrize("front", ["tfeventd", "tfeventd.tensorboardx"])
+def test_two_writers_of_one_url_each_keep_their_store(bucket, fetch, spools, other_store, front):
+    script = f"""
+        from {front} import SummaryWriter
+        above, first = SummaryWriter(sys.argv[1]), SummaryWriter(sys.argv[1] + "/run")
+        os.environ["S3_ENDPOINT"] = sys.argv[2]
+        second = SummaryWriter(sys.argv[1] + "/run")
+        above.close()
+        for name, w in (("first", first), ("second", second)):
+            w.add_scalars("m", {{name: 1}})
+            w.add_hparams({{}}, {{"b": 1}}, **{{"name" if hasattr(w, "logdir") else "run_name": name}})
+    """
+    assert run_job(script, bucket.url, other_store.endpoint).stderr == ""
+    for relay, name in ((bucket.relay, "first"), (other_store, "second")):
+        parts = {re.search("/run/(.*first|.*second)/|$", each.path)[1] for each in relay.requests}
+        assert parts - {None} == {name, f"m_{name}" if front == "tfeventd" else f"m/{name}"}
+
+
+def test_writer_below_an_open_one_goes_by_the_config_of_its_own_opening(
+    bucket, configure, other_store
+):
+    with started_job(OBEDIENT, f"{bucket.url}/run", 30) as job:
+        do(job, "pass")
+        configure(other_store, "second-key")
+        assert job.communicate("SummaryWriter(sys.argv[1] + '/below').close()") == ("\n", "")
+    assert uploads(other_store) == {("run", "second-key")}
+    assert not any("below" in request.path for request in bucket.relay.requests)
+
+
 def test_left_over_spool_waits_for_its_own_store_and_keys(
     bucket, fetch, spools, configure, other_store
 ):
@@ -178,6 +207,34 @@ def test_session_that_only_the_job_has_is_used_from_there(bucket, fetch, spools,
     assert "tfeventd" not in done.stderr.lower()
     assert read_scalars(fetch() / "run") == {"a": points(3)}
     assert os.listdir(spools) == []
+
+
+def test_jobs_own_uploader_finishes_where_exit_handlers_can_start_no_thread(bucket, fetch):
+    script = f"""if True:
+        import atexit, boto3, threading
+        boto3.setup_default_session(){SESSIONS["hook"]}
+        w = SummaryWriter(sys.argv[1], timeout=5)
+        w.add_scalar("a", 0, 0)
+        def refuse(thread):  # As Python 3.12 does.
+            raise RuntimeError("can't create new thread at interpreter shutdown")
+        atexit.register(setattr, threading.Thread, "start", refuse)
+    """
+    assert run_job(script, f"{bucket.url}/run").stderr == ""
+    assert read_scalars(fetch() / "run") == {"a": points(1)}
+
+
+def test_changed_private_name_of_boto3_leaves_the_writer_to_its_original(bucket, fetch):
+    script = """if True:
+        sys.modules["torch"] = None  # It takes long.
+        import botocore.hooks, tfeventd.tensorboardx
+        source = open(botocore.hooks.__file__).read().replace("._root", "._renamed")
+        exec(source, vars(botocore.hooks))
+        with tfeventd.tensorboardx.SummaryWriter(sys.argv[1]) as w:
+            w.add_scalar("a", 0, 0)
+    """
+    [warning] = re.findall("TfeventdWarning: (.*)", run_job(script, f"{bucket.url}/run").stderr)
+    assert re.search("goes to the original writer: .*'_root'", warning)
+    assert read_scalars(fetch() / "run") == {"a": points(1)}
 
 
 def test_refused_writer_goes_to_its_original_after_one_warning(bucket, fetch, spools):

@@ -93,6 +93,12 @@ def test_object_that_is_replaced_or_deleted_is_not_read_from_the_cache(bucket):
     assert tfeventd.read(bucket.url)["run"] == ["stays"]
 
 
+def test_folder_may_be_named_like_an_event_file(bucket):
+    bucket.write(f"tfevents/run/{NAME}", log_of([1]))
+    bucket.write(f"tfevents-old/{NAME}", log_of([2]))
+    assert tfeventd.read(f"{bucket.url}/tfevents")["step"] == [1]
+
+
 def test_cache_may_be_deleted_at_any_moment_and_keeps_to_its_size(bucket, sweep, monkeypatch):
     deletions = [CACHE] * 2
     tfeventd.read(sweep, "a")
