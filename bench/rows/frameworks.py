@@ -3,13 +3,22 @@
 import functools
 import os
 import sys
+from pathlib import Path
+
+import tomllib
 
 from harness.build import BUILD, ROOT, run
-from rows.python import INTERPRETER, Contender
+from rows.python import INTERPRETER, VERSION, Contender, cached
 from trial import Row, Sample, Trial
 
 ENVIRONMENT = ("env", f"PYTHONPATH={BUILD / 'python'}", "HF_HUB_OFFLINE=1")
-LAUNCHER = (INTERPRETER, "-c", "from tfeventd._launch.commands import run; run()")
+
+
+def launcher() -> tuple[str, ...]:
+    """tfeventd-run, as pip would make it of the source that the build is from."""
+    project = tomllib.loads(Path(cached("CMAKE_HOME_DIRECTORY"), "pyproject.toml").read_text())
+    module, function = project["project"]["scripts"]["tfeventd-run"].split(":")
+    return INTERPRETER, "-c", f"from {module} import {function}; {function}()"
 
 
 @functools.cache
@@ -28,8 +37,8 @@ def contenders(extra: str, peer: str, script: str, ours: int, theirs: int) -> di
             trial.daemon()
         name, *arguments = script.split()
         command = [python_with(extra), ROOT / "bench" / name, *arguments, trial.logdir]
-        launcher = LAUNCHER if taken_over else ()
-        return trial.run(*ENVIRONMENT, *launcher, *command, trial.size(count, 2), flag)
+        prefix = launcher() if taken_over else ()
+        return trial.run(*ENVIRONMENT, *prefix, *command, trial.size(count, 2), flag)
 
     return {
         "tfeventd": lambda trial: contender(trial, True, ours),
@@ -40,7 +49,8 @@ def contenders(extra: str, peer: str, script: str, ours: int, theirs: int) -> di
 
 def step_row(name: str, title: str, extra: str = "") -> Row:
     by = contenders(extra, "PyTorch", f"framework_step.py {name}", 200, 200)
-    return Row(f"{name}-step", f"Ten scalars in {title} logger", {"a step": "µs"}, by, extra)
+    work = f"Ten scalars in {title} logger, on {VERSION}"
+    return Row(f"{name}-step", work, {"a step": "µs"}, by, extra)
 
 
 ROWS = [

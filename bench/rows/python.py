@@ -16,10 +16,15 @@ from trial import Row, Sample, Trial
 Contender = Callable[[Trial], Sample]
 Input = Callable[[], NDArray[Any]]
 
+
+def cached(name: str) -> str:
+    """A setting of the build that is measured."""
+    return str(re.findall(f"^{name}:.*?=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)[0])
+
+
 # The one that the package was built for, which need not be the one that measures.
-INTERPRETER = re.findall(
-    "^_?Python_EXECUTABLE:.*?=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M
-)[0]
+INTERPRETER = cached("_?Python_EXECUTABLE")
+VERSION = run(INTERPRETER, "--version").stdout.rpartition(".")[0]
 PYTHON = ("env", f"PYTHONPATH={BUILD / 'python'}", INTERPRETER)
 LIBRARIES = {"PyTorch": "torch.utils.tensorboard", "tensorboardX": "tensorboardX"}
 
@@ -45,7 +50,7 @@ def row(work: str, title: str, ours: int, theirs: int, values: Input | None = No
     contenders = {"tfeventd": logging("tfeventd", work, ours, values)}
     contenders |= {peer: logging(LIBRARIES[peer], work, theirs, values) for peer in peers}
     units = {"time": "µs", "size": "kB"} if work == "image" else {"time": "µs"}
-    return Row(f"python-{work}", f"Python {title}, close included", units, contenders)
+    return Row(f"python-{work}", f"{VERSION} {title}, close included", units, contenders)
 
 
 def predictions() -> Values:
