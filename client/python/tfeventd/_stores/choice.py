@@ -16,7 +16,7 @@ _ENDPOINTS = ("S3_ENDPOINT", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3")
 
 
 def bucket_of(url: Url) -> Bucket:
-    """As this process is set up now. Raises ImportError, LeftToOriginal or Error, with the remedy."""
+    """As this process is set up now. Raises ImportError, LeftToOriginal or Error."""
     kind = _kind(url.scheme)
     try:
         return kind(url.top)  # type: ignore[call-arg]

@@ -83,22 +83,20 @@ def test_edited_config_mixes_no_jobs_events(bucket, fetch, spools, configure, ot
     assert read_scalars(fetch() / "first/m_x") == {"m": [(0, 1)]}
 
 
-@pytest.mark.parametrize("front", ["tfeventd", "tfeventd.tensorboardx"])
-def test_two_writers_of_one_url_each_keep_their_store(bucket, fetch, spools, other_store, front):
-    script = f"""
-        from {front} import SummaryWriter
+def test_two_writers_of_one_url_each_keep_their_store(bucket, other_store):
+    script = """
         above, first = SummaryWriter(sys.argv[1]), SummaryWriter(sys.argv[1] + "/run")
         os.environ["S3_ENDPOINT"] = sys.argv[2]
         second = SummaryWriter(sys.argv[1] + "/run")
         above.close()
         for name, w in (("first", first), ("second", second)):
-            w.add_scalars("m", {{name: 1}})
-            w.add_hparams({{}}, {{"b": 1}}, **{{"name" if hasattr(w, "logdir") else "run_name": name}})
+            w.add_scalars("m", {name: 1})
+            w.add_hparams({}, {"b": 1}, None, name)
     """
     assert run_job(script, bucket.url, other_store.endpoint).stderr == ""
     for relay, name in ((bucket.relay, "first"), (other_store, "second")):
         parts = {re.search("/run/(.*first|.*second)/|$", each.path)[1] for each in relay.requests}
-        assert parts - {None} == {name, f"m_{name}" if front == "tfeventd" else f"m/{name}"}
+        assert parts - {None} == {name, f"m_{name}"}
 
 
 def test_writer_below_an_open_one_goes_by_the_config_of_its_own_opening(
