@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <array>
+#include <numeric>
 #include <ranges>
 
 #include "cli/output.h"
@@ -106,8 +108,7 @@ Lines without_libraries(const Lines& lines) {
   return kept;
 }
 
-// That of the run's death or else of the latest that it has got over, if it says more than a row of
-// the jobs has room for.
+// That of the run's death or else of the latest that it has got over.
 Part cause_part(const RunSummary& run, const Screen& screen) {
   reading::Ending death = run.ending;
   for (const Job& job : run.jobs | std::views::reverse) {
@@ -172,22 +173,24 @@ Part scalars_part(const RunSummary& run, const Screen& screen) {
   return [lines](size_t most) { return first_lines(lines, most, "more tag"); };
 }
 
+// The cause may take half of the screen, and more if the others leave it.
 std::string page_of(const RunSummary& run, const Screen& screen) {
-  constexpr size_t kFewestRows = 3;
-  std::vector<Part> parts;
-  std::vector<size_t> wants;
-  for (const auto part_of : {jobs_part, cause_part, settings_part, scalars_part}) {
-    Part part = part_of(run, screen);
-    const size_t rows = part(Screen::kEndless).size();
-    if (rows == 0) continue;
-    parts.push_back(std::move(part));
-    wants.push_back(rows);
-  }
-  const size_t around = parts.size() + 2;
-  const std::vector<size_t> shares =
-      fair_shares(wants, std::max(screen.rows, around + kFewestRows * parts.size()) - around);
+  constexpr size_t kRowsAround = 6;
+  constexpr size_t kFewestRows = 17;  // So that each part gets three.
+  const size_t room = std::max(screen.rows, kRowsAround + kFewestRows) - kRowsAround;
+  const std::array parts{jobs_part(run, screen), settings_part(run, screen),
+                         scalars_part(run, screen)};
+  std::vector<size_t> wants(parts.size());
+  std::ranges::transform(parts, wants.begin(),
+                         [](const Part& part) { return part(Screen::kEndless).size(); });
+  const size_t wanted = std::reduce(wants.begin(), wants.end());
+  const Lines cause = cause_part(run, screen)(room - std::min(wanted, (room + 1) / 2));
+  const std::vector<size_t> shares = fair_shares(wants, room - cause.size());
+
   std::string page = headline(run, screen) + '\n';
-  for (size_t i = 0; i < parts.size(); ++i) page += '\n' + joined(parts[i](shares[i]));
+  for (const Lines& lines : {parts[0](shares[0]), cause, parts[1](shares[1]), parts[2](shares[2])}) {
+    if (!lines.empty()) page += '\n' + joined(lines);
+  }
   return page;
 }
 
