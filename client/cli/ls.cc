@@ -43,8 +43,8 @@ std::string note_on(const RunSummary& run) {
   if (const reading::TagSummary* nan = run.first_nan()) {
     note = name_cell(nan->tag) + " is " + nan_words(*nan);
   }
-  if (!note.empty() && run.ending.has_died()) note += "; ";
-  return note + text::printable(run.ending.first_line());
+  if (!run.ending.has_died()) return note;
+  return note + (note.empty() ? "" : "; ") + "died: " + text::printable(run.ending.first_line());
 }
 
 // A note that has no room in its row gets a line of its own.

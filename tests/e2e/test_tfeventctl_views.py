@@ -94,13 +94,13 @@ def test_ls_tells_all_ends_apart(sweep):
         "finished",
         "silent",
         "running",
-        "killed    SIGKILL: out of memory",
-        "failed    loss is nan at step 0; ValueError: bad shape",
+        "killed    died: SIGKILL: out of memory",
+        "failed    loss is nan at step 0; died: ValueError: bad shape",
         "unknown",
     ]
     narrow = without_colour(screen(80, 24, "ls", sweep))
     assert max(map(len, narrow)) <= 80
-    assert "  └ loss is nan at step 0; ValueError: bad shape" in narrow
+    assert "  └ loss is nan at step 0; died: ValueError: bad shape" in narrow
 
 
 def test_a_nan_that_a_resumed_job_abandoned_is_not_the_runs(tmp_path):

@@ -31,6 +31,7 @@ def test_the_curves_of_add_scalars_are_columns_whatever_their_tag(daemon, cls, t
         writer.add_scalars(tag, {"reward": 1, "base line": 2}, 0)
     table = tfeventd.read_runs("logs")
     assert table.pop("run") == ["a"]
+    del table["state"]
     assert sorted(table.values()) == [[1], [2]]
 
 
