@@ -46,12 +46,14 @@ RunSummary Summarizer::update(const Folder& run) {
   summary.last_time = reader_->last_time();
   summary.ending = reader_->ending();
   if (detail_.jobs) {
-    for (const uint32_t job : reader_->order_of_jobs()) summary.jobs.push_back(reader_->jobs()[job]);
+    for (const uint32_t job : reader_->order_of_jobs())
+      summary.jobs.push_back(reader_->jobs()[job]);
   }
   if (detail_.text_settings) summary.text_settings = text_settings_.all();
   summary.way_to_parent = reader_->way_to_parent();
   summary.has_only_single_points = reader_->has_only_single_points();
   if (tags.size() == 1) summary.only_tag = tags[0].tag;
+  summary.tags.reserve(tallies_.size());
   for (size_t index = 0; index < tallies_.size(); ++index) {
     const Tally& tally = tallies_[index];
     const RunPoint* last = tally.last.get();
