@@ -26,6 +26,8 @@ constexpr const char* kMark = "_TFEVENTD_JOB";
 constexpr std::string_view kDaemon = "tfeventd";
 constexpr std::string_view kUploader = "tfeventd-upload";
 
+Clock::time_point job_began;
+
 std::vector<Process> jobs_processes(const auto& is_wanted) {
   std::vector<Process> found = live_processes(std::string(kMark) + "=" + std::getenv(kMark));
   std::erase_if(found, std::not_fn(is_wanted));
@@ -84,7 +86,8 @@ bool has_ended(const pb::Status::Client& client) {
 
 // What an earlier job has left is not this one's to wait for.
 bool is_awaited(const pb::Status::Client& client) {
-  return has_ended(client) && !client.adopted();
+  const Clock::time_point made{std::chrono::nanoseconds(client.adopted_from())};
+  return has_ended(client) && (!client.has_adopted_from() || made >= job_began);
 }
 
 bool has_live_clients(const pb::Status& status) {
@@ -156,8 +159,9 @@ void adopt_leftovers() {
   client::announce_launcher();
   // The tasks of a Slurm step share a daemon, which the last of them waits for.
   const std::string step = client::slurm_step();
+  job_began = Clock::now();
   const std::string own =
-      std::to_string(::getpid()) + "@" + std::to_string(Clock::now().time_since_epoch().count());
+      std::to_string(::getpid()) + "@" + std::to_string(job_began.time_since_epoch().count());
   ::setenv(kMark, (step.empty() || ::getpid() == 1 ? own : step).c_str(), 1);
 }
 

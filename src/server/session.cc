@@ -114,7 +114,8 @@ Session::NextStep Session::step(bool socket_is_readable) {
 
   next.writable = !outbox.empty();
   next.finished = state.is_finished && (!next.writable || draining_);
-  if (state.is_for_another) {
+  // The container of one that is empty may never come back.
+  if (state.is_for_another && ring_->note().position != ring_->untrusted_published()) {
     sessions_.kept_rings.put_aside(ring_->identity());
   } else if (next.finished && ring_ && (ring_is_spent_ || state.has_failed)) {
     if (state.has_failed && is_adopted()) log_damage("the rest of its frames cannot be read");
@@ -332,7 +333,7 @@ void Session::describe(pb::Status::Client& client) {
     client.set_dropped(ring_->dropped());
   }
   client.set_kept(is_kept());
-  client.set_adopted(is_adopted());
+  if (ring_ && is_adopted()) client.set_adopted_from(queue::arrival_of(ring_->descriptor()));
   if (inbox_.ended()) client.set_unwritten_events(unwritten_events());
   if (!writer_) return;
   client.set_lag_seconds(writer_->state().lag.count());

@@ -67,7 +67,9 @@ void InPlaceFiles::append(const Folder& folder, const SideFilePiece& piece, cons
   }
   const std::string before = read(folder, piece.name);
   std::string text = before;
-  add_entry(piece.data.gather(), piece.name, text);
+  const std::string entry = piece.data.gather();
+  if (!piece.replaces_entry && !place_of(entry, piece.name, text).empty()) return;
+  add_entry(entry, piece.name, text);
   if (text != before) overwrite(folder, piece.name, text);
 }
 

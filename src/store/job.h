@@ -21,6 +21,10 @@ struct JobPlace {
   std::string file;  // The latest that was made for it, or that it wrote to.
   // How many names of the folder's path lead to the top of its mount.
   std::optional<size_t> mount_depth;
+  std::string witness{};  // While it has no file: the latest that was there when it opened the run.
+
+  // If this is gone, the run has been deleted.
+  const std::string& evidence() const { return file.empty() ? witness : file; }
 };
 
 // The writers that have a run open side by side, and where their events have got to in its files.
@@ -64,6 +68,11 @@ class Job {
   void set_place(const std::string& file) {
     const os::Lock lock(mutex_);
     place_.file = file;
+  }
+
+  void set_witness(std::string_view file) {
+    const os::Lock lock(mutex_);
+    place_.witness = file;
   }
 
   // The store tells it of its writers' processes. Null stands for one that lives.

@@ -12,6 +12,11 @@ void Neighbours::add_own_file(const std::string& name) {
   own_.insert(name);
 }
 
+bool Neighbours::is_own_file(const std::string& name) {
+  const os::Lock lock(mutex_);
+  return own_.contains(name);
+}
+
 std::optional<std::string> Neighbours::find_growing_file(Disk& disk, const Folder& folder) {
   constexpr size_t kLatestFiles = 8;
   if (found_) return std::nullopt;

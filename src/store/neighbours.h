@@ -11,8 +11,9 @@ namespace tfeventd::store {
 // Notices that another writer, such as another node's daemon, is logging to a run's folder.
 class Neighbours {
  public:
-  // For any thread; it never waits for the disk.
+  // For any thread; they never wait for the disk.
   void add_own_file(const std::string& name);
+  bool is_own_file(const std::string& name);
 
   // The name of another's file that has grown since the last call, once; else nothing. For one
   // writer thread at a time.

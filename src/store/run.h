@@ -83,6 +83,9 @@ class Run {
   // For a job that may be over. Throws std::system_error while the run's disk is not mounted.
   void throw_if_deleted(Job& job);
 
+  // Whether the job is over, and another has made a file here since.
+  bool has_successor(const Job& job);
+
   // For a job that goes ahead of a dead one's backlog, which has to fit in before its events.
   void leave_file_of_others(const Job& job);
 

@@ -106,7 +106,7 @@ std::unique_ptr<File> append_piece(Disk& disk, const Folder& folder, const SideF
   if (piece.data.size() <= std::max(text.size(), kLongestEmbeddingEntry)) {
     const std::string entry = piece.data.gather();
     const std::string_view place = place_of(entry, piece.name, text);
-    if (place == entry) return file;
+    if (place == entry || (!place.empty() && !piece.replaces_entry)) return file;
     if (!place.empty()) return nullptr;
   }
 

@@ -17,6 +17,7 @@ struct SideFilePiece {
   bool last = false;
   bool append_once = false;
   std::optional<uint64_t> torn_at{};  // Where an earlier try began to append it.
+  bool replaces_entry = true;         // Else an entry of its name that is there stays.
 
   std::string path() const { return std::filesystem::path(folder) / name; }
 };

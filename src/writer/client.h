@@ -60,7 +60,10 @@ struct Client {
   bool is_inherited = false;     // An earlier daemon has had its ring, and opened runs for it.
   bool may_be_anothers = false;  // It is a named ring that was left behind.
 
-  std::set<std::string> deleted_folders;  // Each ends with a slash. For its writer thread.
+  // These are for its writer thread.
+  bool was_held_up = false;               // On any run, and so on all.
+  bool has_looked_for_deleted = false;    // At all of its runs.
+  std::set<std::string> deleted_folders;  // Each ends with a slash.
 };
 
 }  // namespace tfeventd::writer

@@ -1,5 +1,7 @@
 #include "writer/commands.h"
 
+#include <spdlog/spdlog.h>
+
 #include "protocol/fields.h"
 #include "writer/append.h"
 #include "writer/closing.h"
@@ -48,6 +50,19 @@ void try_side_file(OpenRun& open, store::SideFilePiece& piece, queue::Note note)
   }
 }
 
+// What a later job has put under the same name is newer.
+bool gives_way(OpenRun& open, store::SideFilePiece& piece) {
+  if (piece.offset > 0) return open.overtaken_transfer == piece.transfer;
+  if (!open.run()->has_successor(*open.lease->job())) return false;
+  piece.replaces_entry = false;
+  const store::Folder folder = store::below(open.run()->folder(), piece.folder);
+  if (piece.append_once || !open.client.shared.disk.status(folder, piece.name)) return false;
+  spdlog::warn("{}: a later job's side file {} is kept in place of that of one that has ended",
+               open.label(), text::quote(piece.path()));
+  open.overtaken_transfer = piece.transfer;
+  return true;
+}
+
 void write_side_file(OpenRun& open, store::SideFilePiece piece, const queue::Note& frame) {
   constexpr size_t kMostUnfinishedFiles = 64;
   open.await_turn();
@@ -64,7 +79,9 @@ void write_side_file(OpenRun& open, store::SideFilePiece piece, const queue::Not
     }
   }
   try {
-    open.retry([&] { try_side_file(open, piece, frame); });
+    open.retry([&] {
+      if (!gives_way(open, piece)) try_side_file(open, piece, frame);
+    });
   } catch (const Refused&) {
     open.refused_file = piece.path();
     throw;
@@ -90,6 +107,8 @@ bool carry_out(Client& client, OpenRuns& runs, const Request& request, const que
         runs.get(request.run).await_ended();
       } catch (const Refused&) {  // NOLINT(bugprone-empty-catch): it has nothing to wait for.
       }
+      // The job itself may delete the run from now on, and begin it anew.
+      if (!client.turn.is_gone()) client.ring->note_job(request.run, "");
       if (auto refused = close_run(runs, request.run, true)) throw Refused(*refused);
       return true;
     case kSideFile: {

@@ -10,8 +10,8 @@
 namespace tfeventd::writer {
 
 std::string JobNote::text() const {
-  const std::string said =
-      fmt::format("{} {:d} {}", place.mount_depth.value_or(0), has_begun, place.file);
+  const std::string said = fmt::format("{} {:d} {:d} {}", place.mount_depth.value_or(0), has_begun,
+                                       place.file.empty(), place.evidence());
   return fmt::format("{} {}", record::crc32c(said), said);
 }
 
@@ -19,9 +19,10 @@ JobNote JobNote::from(std::string_view untrusted) {
   JobNote note;
   std::istringstream in{std::string(untrusted)};
   uint32_t checksum = 0;
-  in >> checksum >> note.place.mount_depth.emplace() >> note.has_begun;
-  std::getline(in.ignore(), note.place.file);
-  const bool is_good = note.text() == untrusted && store::may_be_our_file(note.place.file);
+  bool is_witness = false;
+  in >> checksum >> note.place.mount_depth.emplace() >> note.has_begun >> is_witness;
+  std::getline(in.ignore(), is_witness ? note.place.witness : note.place.file);
+  const bool is_good = note.text() == untrusted && store::may_be_our_file(note.place.evidence());
   return is_good ? note : JobNote();
 }
 

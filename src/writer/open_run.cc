@@ -1,6 +1,7 @@
 #include "writer/open_run.h"
 
 #include "store/file_name.h"
+#include "writer/adoption.h"
 
 namespace tfeventd::writer {
 namespace {
@@ -60,6 +61,13 @@ bool is_behind_a_backlog(OpenRun& open) {
   }
 }
 
+// For a job that gets no file at once. If its `open` has waited, the latest may be its successor's.
+void note_witness(OpenRun& open) {
+  if (open.client.was_held_up || !open.spec.is_alive) return;
+  const std::vector<std::string> names = open.client.shared.disk.list(open.run()->folder());
+  open.lease->job()->set_witness(store::latest_event_file(names));
+}
+
 // For another client, which is `held_up` if that is not empty.
 void wait_a_moment(OpenRun& open, const std::string& held_up) {
   Client& client = open.client;
@@ -78,12 +86,14 @@ void OpenRun::open_now() {
     throw_if_deleted();
     comes_later = is_behind_a_backlog(*this);
     if (spec.lazy) return;
+    if (comes_later) note_witness(*this);
     // A loader that is running would not go back from this job's file to the backlog's.
     comes_later ? run()->probe() : run()->start(lease->job());
   });
   if (is_about_the_name(cause) || is_denial(cause)) refuse(*this, cause);
   is_proven = !cause && !spec.lazy;
   if (!lease) return;
+  if (cause && !spec.lazy) std::ignore = try_for({}, [&] { note_witness(*this); });
   // After a backlog that is still to come, the job has to begin again.
   const auto begun = comes_later ? std::nullopt : lease->job()->file();
   note_job(begun.value_or(lease->job()->place().file), begun.has_value());
@@ -91,6 +101,7 @@ void OpenRun::open_now() {
 
 void OpenRun::throw_if_deleted() {
   if (!told_causes.empty()) client.turn.look_for_hang_ups();  // The socket thread may be slower.
+  if (client.was_held_up) note_hold_up();
   if (!lease || !client.turn.is_gone()) return;
   const std::string folder = lease->path() + '/';
   try {
@@ -100,15 +111,21 @@ void OpenRun::throw_if_deleted() {
     throw;
   }
   // Nor does a run come back by being opened again, or as the parent of a new one.
+  if (!lease->job()->place().file.empty() || !lease->job()->is_late()) return;
+  if (!client.has_looked_for_deleted || !told_causes.empty()) look_for_deleted_runs(client);
   const auto holds_it = [&](const std::string& deleted) { return folder.starts_with(deleted); };
-  if (lease->job()->place().file.empty() && std::ranges::any_of(client.deleted_folders, holds_it)) {
-    throw store::Deleted();
-  }
+  if (std::ranges::any_of(client.deleted_folders, holds_it)) throw store::Deleted();
+}
+
+void OpenRun::note_hold_up() {
+  client.was_held_up = true;
+  if (lease) lease->job()->was_held_up = true;
 }
 
 void OpenRun::note_job(const std::string& file, bool has_begun) {
-  if (file == noted.place.file && has_begun == noted.has_begun) return;
-  noted = {{file, lease->job()->place().mount_depth}, has_begun};
+  if (!file.empty() && file == noted.place.file && has_begun == noted.has_begun) return;
+  noted = {lease->job()->place(), has_begun};
+  noted.place.file = file;
   client.ring->note_job(handle, noted.text());
 }
 
@@ -130,7 +147,7 @@ void OpenRun::await_turn() {
       if (!lease->job()->has_events) run()->leave_file_of_others(*lease->job());
       break;
     }
-    if (!predecessor->held_up.empty()) lease->job()->was_held_up = true;
+    if (!predecessor->held_up.empty()) note_hold_up();
     wait_a_moment(*this, predecessor->held_up);
   }
   tell_held_up("");

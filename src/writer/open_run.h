@@ -29,6 +29,9 @@ struct OpenRun {
   // Throws store::Deleted if its job is over and the user has deleted the run.
   void throw_if_deleted();
 
+  // From now on its events, and those of the client's other runs, may be overtaken.
+  void note_hold_up();
+
   // Leaves word for the next daemon of the job's latest file, and whether it has begun there.
   void note_job(const std::string& file, bool has_begun);
 
@@ -74,7 +77,8 @@ struct OpenRun {
 
   // The folders and transfers of side files whose last piece has not come.
   std::set<std::pair<std::string, uint64_t>> unfinished_files;
-  std::string refused_file;  // The latest such side file, until the next append.
+  std::string refused_file;                    // The latest such side file, until the next append.
+  std::optional<uint64_t> overtaken_transfer;  // Its pieces are passed over.
 
   // Where its events are in the batch with this number.
   uint64_t batch_number = 0;

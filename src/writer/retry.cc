@@ -56,10 +56,8 @@ void OpenRun::retry(const Attempt& attempt, std::optional<Clock::duration> slow_
   };
   for (int number = 1;; ++number) {
     const Failure failure = make_try(*this, std::cref(unless_deleted), number, slow_after);
-    if (failure.cause && lease) {
-      lease->job()->was_held_up = true;
-      if (!noted.has_begun) note_job(lease->job()->place().file, false);
-    }
+    if (failure.cause) note_hold_up();
+    if (failure.cause && lease && !noted.has_begun) note_job(lease->job()->place().file, false);
     const std::string cause = failure.cause ? in_words(failure.cause) : "";
     client.activity.end_try(*client.ring, cause);
     pass_on_warnings();

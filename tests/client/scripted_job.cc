@@ -55,6 +55,8 @@ class Job {
       std::filesystem::current_path(rest);
     } else if (verb == "log") {
       for (int64_t i = 0; i < number; ++i) log("loss");
+    } else if (verb == "last") {  // The same, to the last writer alone.
+      for (int64_t i = 0; i < number; ++i) writers_.back().scalar("loss", value_, step_++);
     } else if (verb == "step") {
       step_ = number;
     } else if (verb == "value") {
@@ -69,6 +71,9 @@ class Job {
       for (Writer& writer : writers_) writer.append_to_side_file(rest, "added\n");
     } else if (verb == "embeddings") {  // That many, under the process's id as their tag.
       for (int64_t i = 0; i < number; ++i) embed();
+    } else if (verb == "vectors") {  // One embedding of that many, under a fixed tag.
+      const std::vector<float> vectors(number * 2, 0.5F);
+      writers_.back().embedding("shared", {vectors, {number, 2}}, step_++);
     } else if (verb == "unfinished") {  // Sends that many bytes of a side file, and never ends.
       begin_side_file(number);
     } else if (verb == "flood") {  // Answers first, and never ends.

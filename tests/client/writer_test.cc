@@ -108,7 +108,7 @@ TEST_F(SmallBacklog, TellsBeforehandWhetherAnEventIsTooLarge) {
 
 TEST_F(WriterTest, AllOfARunsWritersGoOnInTheNewFileThatOneAsksFor) {
   const std::filesystem::path run = daemon.logdir() / "run";
-  Writer first = open();
+  Writer first = Writer::for_directory(run, options);  // One backlog keeps the order of the calls.
   log_steps(first, 0, 1);
   const Writer second = Writer::for_directory(run, options, Writer::File::kNew);
   log_steps(first, 1, 3);

@@ -237,10 +237,13 @@ bool Link::flush(Channel& channel, Wait kind) {
   };
   const milliseconds timeout =
       optional ? std::min(kStuckAfter, channel.behaviour.timeout) : channel.behaviour.timeout;
+  // A writer's sub-runs are closed one after the other, and one wait serves them all.
+  const bool has_just_waited = kind == Wait::kClose && gave_up_at_ == ring_->progress_mark() &&
+                               began - gave_up_when_ < 100ms;
   const bool spins = kind != Wait::kSync && !ring_->slow_disk() && spinning_.is_worth_a_try();
   const auto asked = Clock::now();
-  const bool in_time = wait_until(channel.behaviour.on_wait, timeout, kReplyPoll, over,
-                                  spins ? Spinning::kTime : 0us);
+  const bool in_time = wait_until(channel.behaviour.on_wait, has_just_waited ? 0ms : timeout,
+                                  kReplyPoll, over, spins ? Spinning::kTime : 0us);
   if (spins) spinning_.took(Clock::now() - asked);
   const bool answered = unanswered_.erase(sequence) == 0;
   const bool done = answered || (kind != Wait::kSync && written() && (optional || !others_wait()));
@@ -251,7 +254,9 @@ bool Link::flush(Channel& channel, Wait kind) {
     const std::string call = kind == Wait::kSync    ? "sync"
                              : kind == Wait::kClose ? "close"
                                                     : "flush";
-    throw timeout_error(channel, call + "() gave up", timeout);
+    const Error error = timeout_error(channel, call + "() gave up", timeout);
+    gave_up_when_ = Clock::now();
+    throw Error(error);
   }
   if (!in_time && kind == Wait::kClose) {
     const std::string warning = channel.label + ": its events are written, but after " +

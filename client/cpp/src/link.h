@@ -142,6 +142,7 @@ class Link {
   // The ring's progress mark when a wait last threw, and when the daemon last seemed frozen.
   std::optional<uint64_t> gave_up_at_ GUARDED_BY(mutex_);
   std::optional<uint64_t> silent_at_ GUARDED_BY(mutex_);
+  Clock::time_point gave_up_when_ GUARDED_BY(mutex_);
   std::chrono::milliseconds exit_timeout_ GUARDED_BY(mutex_);
   WaitBudget flush_budget_ GUARDED_BY(mutex_){Clock::now()};
   Spinning spinning_ GUARDED_BY(mutex_);

@@ -270,6 +270,10 @@ void Writer::close() {
   if (state_) state_->close();
 }
 
+void Writer::close_unless_lagging() {
+  if (state_) state_->close(false);
+}
+
 uint64_t Writer::dropped() const {
   return state().dropped();
 }

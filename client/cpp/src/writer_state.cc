@@ -122,13 +122,16 @@ Writer::State::Binding& Writer::State::rebind() {
   return binding;
 }
 
-void Writer::State::close() {
+void Writer::State::close(bool even_if_lagging) {
   client::CallMark::refuse_reentry();
   if (closed_.exchange(true)) return;
   Binding& current = *binding_.load();
   if (current.link->inherited() || current.unbound.exchange(true)) return;
   try {
-    current.link->flush(*current.channel, client::Link::Wait::kClose);
+    using enum client::Link::Wait;
+    if (even_if_lagging || current.link->flush(*current.channel, kFlushUnlessLagging)) {
+      current.link->flush(*current.channel, kClose);
+    }
   } catch (...) {
     unbind(*current.link, *current.channel);
     throw;

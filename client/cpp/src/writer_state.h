@@ -41,7 +41,7 @@ class __attribute__((visibility("hidden"))) Writer::State {
   }
 
   void purge(int64_t step);
-  void close();
+  void close(bool even_if_lagging = true);
   uint64_t dropped() const;
 
  private:

@@ -111,6 +111,7 @@ void bind_writer(nb::module_& module) {
       .def("flush_within_budget", waiting(&Writer::flush_within_budget))
       .def("sync", waiting(&Writer::sync))
       .def("close", waiting(&Writer::close))
+      .def("close_unless_lagging", waiting(&Writer::close_unless_lagging))
       .def("dropped", [](PythonWriter& self) { return self.writer().dropped(); });
 
   module.def("take_warnings", [] {

@@ -118,7 +118,7 @@ def test_a_daemon_that_sees_other_folders_there_leaves_the_backlog_alone(machine
         "another disk": f"mount -t tmpfs tmpfs {disk}",
         "a copy on the same disk": f"mount --bind {disk}/copy {disk}",
     }[other]
-    container = ["unshare", "--mount", "sh", "-c", f'{change} && exec "$@"', "sh"]
+    container = container_that(change)
     # A flush waits for every backlog that may be this run's.
     job = machine.job("directory disk/run", "value 2", "log 1", "flush", wrapper=container)
     seen = machine.folder.joinpath(f"/proc/{job.process.pid}/root{disk}/run")
@@ -127,6 +127,31 @@ def test_a_daemon_that_sees_other_folders_there_leaves_the_backlog_alone(machine
 
     next_job(machine)
     wait_until(lambda: machine.points("run") == ALL)
+
+
+def container_that(change):
+    return ["unshare", "--mount", "sh", "-c", f'{change} && exec "$@"', "sh"]
+
+
+@pytest.mark.parametrize("has_a_file", [False, True])
+def test_a_daemon_that_may_not_write_there_leaves_the_backlog_alone(machine, has_a_file):
+    job = machine.job("directory disk/run" if has_a_file else "lazy disk/run")
+    os.kill(machine.logins[0].pids()[0], signal.SIGSTOP)
+    job.do("log 5100")
+    machine.kill_both(job)
+    read_only = container_that(f"mount -o remount,bind,ro {machine.disk.path}")
+    machine.job("directory other", "log 1", "flush", wrapper=read_only)
+    wait_until(lambda: machine.waiting()[0]["state"] == "waiting")
+    next_job(machine)
+    wait_until(lambda: machine.points("run") == ALL)
+
+
+def test_an_empty_ring_of_another_container_is_removed(machine):
+    own_disk = container_that(f"mount -t tmpfs tmpfs {machine.disk.path}")
+    machine.kill_both(machine.job("directory disk/run", "log 10", "flush", wrapper=own_disk))
+    assert len(machine.rings()) == 1
+    next_job(machine)
+    machine.await_stored()
 
 
 @pytest.mark.root

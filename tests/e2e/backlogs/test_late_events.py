@@ -109,6 +109,78 @@ def test_neither_a_new_sub_run_nor_the_mark_of_a_death_brings_a_run_back(machine
     assert list(machine.disk.view.iterdir()) == []
 
 
+def end(machine, job, daemon_dies):
+    if daemon_dies:
+        machine.kill_both(job)
+    else:
+        job.kill()
+
+
+def free_the_disk(machine):
+    machine.disk.free()
+    machine.job("directory other", "close", login=1).finish()
+    machine.await_stored()
+
+
+@pytest.mark.parametrize("daemon_dies", [False, True])
+@pytest.mark.parametrize("pending", [["directory disk/run/sub", "last 10"], ["log 10"]], ids=str)
+def test_a_deleted_run_stays_deleted_behind_another_that_was_held_up(machine, pending, daemon_dies):
+    job = machine.job("directory disk/run", "log 1", "directory disk/kept", "flush")
+    machine.disk.fill()
+    job.do("last 1000")
+    held_up(job).do(*pending)
+    end(machine, job, daemon_dies)
+    shutil.rmtree(machine.disk.view / "run")
+    free_the_disk(machine)
+    assert [path.name for path in machine.disk.view.iterdir()] == ["kept"]
+    assert machine.points("kept")[:1000] == logged(0.5, 1, 1001)
+
+
+@pytest.mark.parametrize("daemon_dies", [False, True])
+def test_a_successor_that_never_had_a_file_brings_no_run_back(machine, daemon_dies):
+    os.kill(dead_job(machine, 200), signal.SIGCONT)
+    end(machine, held_up(machine.job("directory disk/run", "log 10")), daemon_dies)
+    shutil.rmtree(machine.disk.view / "run")
+    free_the_disk(machine)
+    assert list(machine.disk.view.iterdir()) == []
+
+
+@pytest.mark.parametrize("stored", [0, 200])
+def test_what_a_close_gave_up_on_hides_no_later_job(machine, stored):
+    if not stored:
+        machine.disk.fill()
+    job = machine.job("directory disk/run", "value 1", f"log {stored}", TFEVENTD_TIMEOUT="1")
+    wait_until(lambda: len(machine.points("run")) == stored)
+    machine.disk.fill()
+    job.do(f"log {1000 - stored}")
+    assert "gave up" in held_up(job).refusal("close")
+    (daemon,) = machine.logins[0].pids()
+    wait_until(lambda: stop_between_tries(daemon))
+    machine.disk.free()
+    machine.job("directory disk/run", "value 2", "step 100", "log 50", "close", login=1).finish()
+    os.kill(daemon, signal.SIGCONT)
+    wait_until(lambda: len(machine.points("run")) == 1050)
+    assert machine.points("run") == logged(1, 0, 1000) + logged(2, 100, 150)
+
+
+def test_a_late_embedding_replaces_no_later_one(machine):
+    job = machine.job("directory disk/run", "flush")
+    machine.disk.fill()
+    job.do("log 1000", "step 0", "vectors 3", "vectors 3")
+    (daemon,) = machine.logins[0].pids()
+    held_up(job)
+    wait_until(lambda: stop_between_tries(daemon))
+    job.kill()
+    machine.disk.free()
+    machine.job("directory disk/run", "step 1", "vectors 5", "close", login=1).finish()
+    os.kill(daemon, signal.SIGCONT)
+    machine.await_stored()
+    tensors = sorted((machine.disk.view / "run").glob("*/shared/tensors.tsv"))
+    assert [len(each.read_text().splitlines()) for each in tensors] == [3, 5]
+    assert (machine.disk.view / "run/projector_config.pbtxt").read_text().count("embeddings") == 2
+    assert "a later job's side file" in machine.log()
+
+
 def test_a_full_disk_holds_up_no_run_on_another(machine):
     (machine.folder / "link").symlink_to("disk")
     machine.disk.fill()

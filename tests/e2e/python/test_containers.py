@@ -135,6 +135,50 @@ def test_a_daemon_that_was_killed_with_the_job_is_replaced(tmp_path):
     assert read_scalars(Path("run")) == {"a": points(100)}
 
 
+def test_what_its_replacement_cannot_store_either_is_counted(tmp_path):
+    script = """
+        import time
+        w = SummaryWriter("run")
+        w.flush(wait=True)
+        os.environ["TFEVENTD_DAEMON"] = "false"
+        open("fatal", "w").close()
+        w.add_scalar("a", 0, 0)
+        while os.path.exists("fatal"):
+            time.sleep(0.001)
+        open("full", "w").close()
+        for step in range(1, 100):
+            w.add_scalar("a", step, step)
+        os.kill(os.getpid(), signal.SIGKILL)
+    """
+    env = {**SPOILT, "BAD_DISK": tmp_path, "TFEVENTD_STAY_TIMEOUT": "1"}
+    ended = run(*CONTAINER, "--ipc", "tfeventd-run", *command(script), env=env, check=False)
+    assert "100 events are lost" in ended.stderr
+
+
+def test_a_full_disk_stops_no_logging_call_and_delays_a_close_once(tmp_path):
+    script = """
+        import contextlib, itertools, time
+        import tfeventd
+        w = SummaryWriter("disk/run", timeout=1)
+        with contextlib.suppress(OSError):
+            for name in itertools.count():
+                os.mkdir(f"disk/{name}")
+        w.add_hparams({"rate": 1}, {"best": 2}, run_name="row")
+        w.add_scalars("a", {str(key): key for key in range(150)}, 0)
+        with contextlib.suppress(tfeventd.Error):
+            w.close()
+        for name in filter(str.isdigit, os.listdir("disk")):
+            os.rmdir(f"disk/{name}")
+    """
+    with contextlib.closing(Volume(tmp_path / "disk", 8 << 20)) as volume:
+        inodes = ["mount", "--options-mode=ignore", "-o", "remount,nr_inodes=400", "tmpfs"]
+        run(*volume.wrapper, *inodes, volume.path)
+        # A wait for each sub-run would take longer than this.
+        run(*volume.wrapper, "env", f"--chdir={tmp_path}", *command(script), timeout=100)
+        wait_until(lambda: read_scalars(volume.view / "run/a_149") == {"a": [(0, 149)]})
+        assert read_scalars(volume.view / "run/row") == {"best": [(0, 2)]}
+
+
 def test_a_healthy_run_is_waited_for_beside_one_that_is_given_up(tmp_path):
     """The slow run's writes, a batch at a time, take longer in all than the launcher's patience."""
     script = """

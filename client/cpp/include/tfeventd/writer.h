@@ -149,6 +149,10 @@ class TFEVENTD_API Writer {
   // fine.
   void close();
 
+  // Closes it in any case, but waits only as flush_unless_lagging() does. The rest stays in the
+  // backlog, which the process's exit waits for.
+  void close_unless_lagging();
+
   // How many events WhenFull::kDrop has dropped.
   uint64_t dropped() const;
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import errno
 import os
 from collections import defaultdict
 from collections.abc import Callable
@@ -59,6 +60,7 @@ class Run:
         self.location = location
         self._settings = settings
         self._parent = parent
+        self.close_waits = True  # Also for a disk that lags.
         self._flush_waits = switch("TFEVENTD_FLUSH_WAITS")
         # The function whose last flush() had no need to wait, and so whose next one has none.
         self.never_waits_for: CodeType | None = None
@@ -136,7 +138,7 @@ class Run:
         if self.native is not None:
             ending.note_closing(self)
         try:
-            self._call_if_open(Writer.close)
+            self._call_if_open(Writer.close if self.close_waits else Writer.close_unless_lagging)
         finally:
             self.native = None
 
@@ -222,7 +224,11 @@ class Run:
         # Frameworks put their own files there at once, though the daemon may lag, or be the
         # service and write elsewhere. A name that would freeze TensorBoard is left to the daemon.
         if folder is not None and not settings.lazy and not is_event_file_name(folder):
-            os.makedirs(folder, exist_ok=True)
+            try:
+                os.makedirs(folder, exist_ok=True)
+            except OSError as error:
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT):  # The daemon waits those out.
+                    raise
         return Writer(
             os.fsencode(run or folder or ""),
             run is not None,

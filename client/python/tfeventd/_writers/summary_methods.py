@@ -350,6 +350,8 @@ def add_hparams(
         folder = os.path.join(file_writer.get_logdir(), path_text(name or time.time()))
         make = front.summary_writer.as_seen_from(front.summary_writer.module)
         with writer._tfeventd.opening(folder), make(**{front.folder_argument: folder}) as row:
+            if run := run_of(row.file_writer):
+                run.close_waits = False  # To the job this is a logging call.
             for summary in parts:
                 log(front, row.file_writer, "add_hparams", summary, *stamp)
             for tag, value in metrics.items():
