@@ -87,7 +87,7 @@ bool has_ended(const pb::Status::Client& client) {
 // What an earlier job has left is not this one's to wait for.
 bool is_awaited(const pb::Status::Client& client) {
   const Clock::time_point made{std::chrono::nanoseconds(client.adopted_from())};
-  return has_ended(client) && (!client.has_adopted_from() || made >= job_began);
+  return has_ended(client) && (client.adopted_from() == 0 || made >= job_began);
 }
 
 bool has_live_clients(const pb::Status& status) {
