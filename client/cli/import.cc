@@ -60,7 +60,8 @@ std::vector<Folder> list_runs(const std::vector<std::string>& paths, Report& rep
 void execute(const ImportCommand& command, Report& report) {
   const std::vector<Folder> runs = list_runs(command.paths, report);
   // Held throughout: a bad name ends the command here, and the runs below share its connection.
-  Writer parent = open_run(command.destination, ".", command.socket, report);
+  Writer parent =
+      open_run(command.destination, ".", command.socket, report, Writer::End::kUnmarked);
   uint64_t bytes = 0;
   for (const Folder& run : runs) bytes += run.event_bytes() * reading::passes_for_whole(run);
   report.begin_progress("importing", bytes);
@@ -71,7 +72,8 @@ void execute(const ImportCommand& command, Report& report) {
       std::string way = reading::way_to_parent(run);
       if ((reading::run_at(run.name, way) + '/').starts_with("../") || !record::is_parent_path(way))
         way.clear();
-      Writer writer = open_run(command.destination, run.name, command.socket, report, way);
+      Writer writer = open_run(command.destination, run.name, command.socket, report,
+                               Writer::End::kUnmarked, way);
       events += import_run(run, writer, report);
       close_run(writer, report);
     } catch (const Error& failure) {

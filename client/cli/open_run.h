@@ -14,14 +14,19 @@ namespace tfeventd::cli {
 // A writer for the run `below` the destination, which itself is ".". It never drops, and makes no
 // run before there is something to put in it.
 inline Writer open_run(const Destination& destination, std::string_view below,
-                       const std::string& socket, Report& report, std::string_view parent = "") {
+                       const std::string& socket, Report& report, Writer::End end,
+                       std::string_view parent = "") {
   Options options{.socket = socket,
                   .lazy = true,
                   .when_full = WhenFull::kBlock,
                   .on_warning = [&report](std::string_view w) { report.warn(w); }};
   if (!destination.directory)
-    return Writer::for_run(reading::nested_run(destination.run, below), std::move(options), parent);
-  if (below == ".") return Writer::for_directory(*destination.directory, std::move(options));
+    return Writer::for_run(reading::nested_run(destination.run, below), std::move(options), parent,
+                           end);
+  if (below == ".") {
+    return Writer::for_directory(*destination.directory, std::move(options), Writer::File::kCurrent,
+                                 "", end);
+  }
   const std::filesystem::path name(below);
   if (name.is_absolute() || std::count(name.begin(), name.end(), "..") > 0 ||
       text::has_control(below)) {
@@ -31,7 +36,7 @@ inline Writer open_run(const Destination& destination, std::string_view below,
                     ": use a relative name without \"..\" or control characters");
   }
   return Writer::for_directory(*destination.directory / name, std::move(options),
-                               Writer::File::kCurrent, parent);
+                               Writer::File::kCurrent, parent, end);
 }
 
 // The daemon's refusals fail the command, but need not end it.

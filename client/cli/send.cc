@@ -41,14 +41,15 @@ void execute(const SendCommand& command, Report& report) {
   if (!input) cannot_read(name);
 
   std::map<std::string, Writer, std::less<>> writers;
-  writers.emplace(".", open_run(command.destination, ".", command.socket, report));
+  writers.emplace(".",
+                  open_run(command.destination, ".", command.socket, report, Writer::End::kMarked));
   const auto log = [&](const Point& point) {
     try {
       auto writer = writers.find(point.run);
       if (writer == writers.end()) {
         writer = writers
-                     .emplace(point.run,
-                              open_run(command.destination, point.run, command.socket, report))
+                     .emplace(point.run, open_run(command.destination, point.run, command.socket,
+                                                  report, Writer::End::kMarked))
                      .first;
       }
       writer->second.scalar(point.tag, point.value, point.step, point.wall_time);

@@ -8,6 +8,7 @@ target_link_libraries(tfeventd_private_socket PRIVATE tfeventd_queue tfeventd_te
 
 # The library's code, which the Python module holds too.
 add_library(tfeventd_client_code OBJECT
+  src/cause.cc
   src/channel.cc
   src/connection.cc
   src/fatal_signals.cc

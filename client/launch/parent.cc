@@ -1,3 +1,4 @@
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -56,9 +57,12 @@ int await(pid_t child) {
     const bool got_it_too =
         signal == SIGCHLD || (witness.has_seen(signal) && ::getpgid(child) == ::getpgrp());
     if (!got_it_too) ::kill(child, signal);
-    int status = 0;
-    for (pid_t ended = 0; (ended = ::waitpid(-1, &status, WNOHANG)) > 0;) {
-      if (ended == child) return status;
+    for (siginfo_t ended{};
+         ::waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid != 0;) {
+      // Before Linux 6.16 the daemon can see the signal only until the job is collected.
+      if (ended.si_pid == child && ended.si_code != CLD_EXITED) ::poll(nullptr, 0, 50);
+      int status = 0;
+      if (::waitpid(ended.si_pid, &status, 0) == child) return status;
     }
   }
 }

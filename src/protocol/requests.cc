@@ -106,13 +106,24 @@ std::string flush_frame(uint32_t run, bool sync, bool with_ended) {
   return request_frame(run, request::kFlush, flush);
 }
 
+std::string ending_frame(uint32_t run, uint32_t state, std::string_view cause) {
+  enum : uint32_t { kState = 1, kCause, kEnding };
+  std::string ending;
+  protozero::pbf_writer fields(ending);
+  fields.add_uint32(kState, state);
+  fields.add_string(kCause, cause.data(), cause.size());
+  std::string flush;
+  protozero::pbf_writer(flush).add_message(kEnding, ending);
+  return request_frame(run, request::kFlush, flush);
+}
+
 std::string close_frame(uint32_t run) {
   return request_frame(run, request::kClose, "");
 }
 
 std::string open_message(const OpenRequest& open) {
   enum : uint32_t { kName = 1, kDirectory, kSuffix, kLazy, kUmask, kNewFile, kMarksDeath, kParent };
-  enum : uint32_t { kResolved = 10, kMount, kOpenedAt };
+  enum : uint32_t { kResolved = 10, kMount, kOpenedAt, kMarksEnd };
   std::string bytes;
   protozero::pbf_writer message(bytes);
   message.add_bytes(open.is_directory ? kDirectory : kName, open.target);
@@ -125,6 +136,7 @@ std::string open_message(const OpenRequest& open) {
   if (!open.resolved.empty()) message.add_bytes(kResolved, open.resolved);
   if (!open.mount.empty()) message.add_bytes(kMount, open.mount);
   if (open.opened_at != 0) message.add_uint64(kOpenedAt, open.opened_at);
+  if (open.marks_end) message.add_bool(kMarksEnd, true);
   return bytes;
 }
 

@@ -12,6 +12,8 @@ namespace tfeventd::protocol {
 std::string hello_frame(uint64_t after_ring = 0);
 std::string attach_frame();
 std::string flush_frame(uint32_t run, bool sync, bool with_ended = false);
+// `state` is an Ending's.
+std::string ending_frame(uint32_t run, uint32_t state, std::string_view cause);
 std::string close_frame(uint32_t run);
 
 // Ready-made, since it is sent from calls that must not allocate.
@@ -29,6 +31,7 @@ struct OpenRequest {
   std::string resolved{};
   std::string mount{};
   uint64_t opened_at = 0;
+  bool marks_end = false;
 };
 std::string open_message(const OpenRequest& open);
 std::string open_frame(uint32_t run, std::string_view open_message);

@@ -36,6 +36,10 @@ class Consumer {
   // For a client that has hung up: whether it did so without saying that it was ending.
   virtual bool has_died() const { return false; }
 
+  // See RingHeader.
+  virtual uint32_t untrusted_fate() const { return 0; }
+  virtual void set_logged_fate(uint32_t /*fate*/) {}
+
   // The thread that is carrying out its frames, or was when an earlier daemon was killed.
   virtual os::ThreadId untrusted_worker() const { return {}; }
   virtual void note_worker(os::ThreadId /*worker*/) {}

@@ -34,6 +34,9 @@ inline constexpr uint64_t kSegmentTableAt = 4096;
 inline constexpr uint64_t kRunHeadBytes = 256;
 inline constexpr uint64_t kRunTailBytes = 4352;
 
+inline constexpr uint32_t kNoFateYet = 1;
+inline constexpr uint32_t kFate = 1 << 16;
+
 struct RingShape {
   uint32_t segment_count = 0;
   uint32_t run_slots = 0;  // Handles go from 1 to this.
@@ -79,6 +82,9 @@ struct RingHeader {
   std::atomic<uint32_t> ended_well;
   // Likewise, as it hangs up to go on in another ring. So this one's end is not the job's.
   std::atomic<uint32_t> moving;
+  // kFate and the status that waitpid() will give, once the process knows that it ends. Its store
+  // pairs with the daemon's load, which comes before that of `published`.
+  std::atomic<uint32_t> fate;
 
   // The daemon sets it and then looks at `published` again. The client looks at it after each store
   // to `published`, clears it and sends a Wake. So one of the two sees the other.
@@ -91,6 +97,9 @@ struct RingHeader {
   std::atomic<int64_t> arrived_at;
   // Daemon: a flush or close waits for the backlogs of ended processes. Orders nothing.
   std::atomic<uint32_t> awaits_ended;
+  // Daemon: the last `fate` that it has logged to the open runs, or kNoFateYet. It is 0 under a
+  // daemon that logs none. Orders nothing.
+  std::atomic<uint32_t> logged_fate;
 
   // Daemon. The client may reuse what lies before. Its release store pairs with the client's
   // acquire load.

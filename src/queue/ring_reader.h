@@ -39,6 +39,8 @@ class RingReader : public Consumer {
   bool has_died() const override {
     return header().ended_well.load(std::memory_order_relaxed) == 0;
   }
+  uint32_t untrusted_fate() const override { return header().fate.load(); }
+  void set_logged_fate(uint32_t fate) override { header().logged_fate.store(fate); }
 
   // Asks for a Wake with the next frame. False if there is already something after `position`.
   bool try_sleep(uint64_t position);

@@ -83,6 +83,12 @@ class RingWriter {
 
   // For any thread, and for a signal handler.
   bool has_backlog() const { return header_.published.load() > released(); }
+  void tell_fate(int wait_status) const { header_.fate.store(kFate | (wait_status & 0xffff)); }
+  bool is_fate_unlogged() const {
+    const uint32_t fate = header_.fate.load();
+    const uint32_t logged = header_.logged_fate.load();
+    return fate != 0 && logged != 0 && logged != fate;
+  }
 
   uint64_t position() const { return position_; }
   uint64_t sequence() const { return sequence_; }

@@ -31,7 +31,7 @@ inline constexpr std::string_view kDeathMark = "tfeventd: the job died";
 // Ends a death's first line if more of the job may follow. Else the next value is another job's.
 inline constexpr std::string_view kOthersGoOn = ", and others go on";
 
-inline constexpr size_t kLongestCause = 8192;  // In bytes.
+inline constexpr size_t kLongestCause = 8000;  // In bytes.
 
 struct EndMark {
   enum class State : uint8_t { kFinished, kFailed, kKilled };

@@ -105,6 +105,8 @@ Session::NextStep Session::step(bool socket_is_readable) {
   if (writer_) {
     const uint64_t published = ring_ ? ring_->untrusted_published() : client_.ring->published(0);
     const uint64_t added = published - std::exchange(seen_published_, published);
+    const uint32_t fate = client_.ring->untrusted_fate();
+    if (std::exchange(seen_fate_, fate) != fate) writer_->wake();
     if (added > 0 || (writer_->state().waits_for_replies && !outbox.is_full())) writer_->wake();
     if (ring_) next.new_ring_bytes = added;
     if (added > 0) rhythm_.saw_frames(Clock::now());
@@ -252,6 +254,7 @@ void Session::use_ring() {
   ring_->wake();
   ring_->set_lagging(false);
   ring_->set_awaits_ended(false);
+  ring_->set_logged_fate(queue::kNoFateYet);
   seen_published_ = ring_->note().position;
   // A client checks its events against the limit that it was told when it made its ring. Their
   // calls have returned, so no lower limit of a later config may refuse them.
@@ -298,7 +301,8 @@ bool Session::once_a_second(bool others_wait) {
     ring_->set_out_of_quota(client_.account.ring_bytes >
                             client_.shared.settings->max_ring_bytes_per_user);
     // The client's wake is lost if the kernel had no memory for it.
-    return asleep_ && ring_->untrusted_published() != seen_published_;
+    return asleep_ && (ring_->untrusted_published() != seen_published_ ||
+                       ring_->untrusted_fate() != seen_fate_);
   }
   const auto since = frames_.partial_frame_since();
   if (!others_wait || !since || Clock::now() - *since < 2s) return false;

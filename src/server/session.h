@@ -98,6 +98,7 @@ class Session {
   SocketFrames::Next next_ = SocketFrames::Next::kInput;
   std::optional<pb::Reply> last_reply_;  // A fatal refusal, which follows the writer's replies.
   uint64_t seen_published_ = 0;
+  uint32_t seen_fate_ = 0;
   uint64_t published_a_second_ago_ = 0;
   bool draining_ = false;
   bool asleep_ = false;

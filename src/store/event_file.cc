@@ -25,6 +25,7 @@ std::string version_record(const VersionMarks& marks) {
     if (marks.continues) source.add_bytes(kContinues, *marks.continues);
     if (!marks.parent.empty()) source.add_bytes(kParent, marks.parent);
     if (marks.is_rejoined) source.add_bool(kRejoined, true);
+    if (marks.marks_end) source.add_bool(kMarksEnd, true);
   }
   std::string bytes;
   record::append(bytes, event);
@@ -87,8 +88,9 @@ void EventFile::start(VersionMarks marks) {
   if (!marks_.continues) beginning_end_ = size();
 }
 
-void EventFile::mark_new_job(system_clock::time_point time) {
-  if (beginning_end_ != size()) start({.parent = marks_.parent, .time = time});
+void EventFile::mark_new_job(system_clock::time_point time, bool marks_end) {
+  if (beginning_end_ == size() && marks_.marks_end == marks_end) return;
+  start({.parent = marks_.parent, .time = time, .marks_end = marks_end});
 }
 
 void EventFile::mark_rejoined() {

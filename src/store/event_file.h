@@ -34,6 +34,7 @@ struct VersionMarks {
   std::string parent;
   bool is_rejoined = false;
   std::chrono::system_clock::time_point time = std::chrono::system_clock::now();
+  bool marks_end = false;
 };
 
 std::string version_record(const VersionMarks& marks);
@@ -75,7 +76,7 @@ class EventFile {
 
   // Writes another, by which readers know that a new job goes on in the file, unless the file ends
   // with one that says so.
-  void mark_new_job(std::chrono::system_clock::time_point time);
+  void mark_new_job(std::chrono::system_clock::time_point time, bool marks_end);
   void mark_rejoined();
 
   // The file whose job its last job goes on with; none if that began here.

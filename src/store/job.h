@@ -88,6 +88,10 @@ class Job {
 
   std::atomic<bool> has_events;          // Since its beginning. It orders nothing.
   std::atomic<bool> was_held_up{false};  // Any thread may set it. It orders nothing.
+  // None of these three orders anything.
+  std::atomic<bool> marks_end{false};  // One of its writers does.
+  std::atomic<bool> has_end{false};    // Its latest record is the mark of an end.
+  std::atomic<bool> has_died{false};   // A mark says so.
   const bool is_inherited;
   bool may_rejoin;            // Its writers live, and no file says that they have come back.
   bool file_may_be_unstored;  // A close or sync has failed, or an earlier daemon's may have.

@@ -92,6 +92,7 @@ struct Slice {
   std::string_view bytes;  // Empty if the record is a stream.
   uint64_t count = 0;
   std::shared_ptr<Job> job;  // Of a copy that is kept to write again.
+  bool is_end_mark = false;  // So it is none of the job's events, and is not counted.
 };
 
 }  // namespace tfeventd::store

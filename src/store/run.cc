@@ -145,7 +145,7 @@ void Run::turn_to(const std::shared_ptr<Job>& job) {
 
 // In a file that was there before it.
 void Run::begin_job() {
-  file_->mark_new_job(time_of_beginning());
+  file_->mark_new_job(time_of_beginning(), job_->marks_end);
   note_version_record(false);
 }
 
@@ -236,6 +236,7 @@ void Run::leave_disturbed_file() {
 VersionMarks Run::next_marks() {
   VersionMarks marks{job_->file(), spec_.parent};
   marks.time = time_of_beginning();
+  marks.marks_end = job_->marks_end;
   if (marks.continues == "") {
     std::vector<std::string> names = context_.disk.list(spec_.folder);
     std::erase(names, file_->name());
@@ -264,7 +265,9 @@ void Run::try_scratch_file(const Slice& next) {
     const auto scratch = disk.open(spec_.folder, name, Disk::Mode::kCreate);
     scratch->status();
     const std::string version_room =
-        version_record({job_ ? job_->file() : std::nullopt, spec_.parent});
+        version_record({.continues = job_ ? job_->file() : std::nullopt,
+                        .parent = spec_.parent,
+                        .marks_end = job_ && job_->marks_end});
     const Slice first = next.front(UINT64_MAX, 1);
     scratch->expect(version_room.size() + first.size());
     uint64_t offset = 0;
@@ -299,8 +302,11 @@ void Run::write_some(Slice& records, const TakeNote& note) {
     job_->has_events = true;
     unsynced_.add_file(file_->name(), file_->descriptor(), false);
     unsynced_.add_records(arrived);
-    for (auto* events : {&events_, &context_.events}) *events += arrived.count;
-    for (auto* bytes : {&bytes_, &context_.bytes}) *bytes += arrived.size();
+    writing_->has_end = records.is_end_mark;
+    if (!records.is_end_mark) {
+      for (auto* events : {&events_, &context_.events}) *events += arrived.count;
+      for (auto* bytes : {&bytes_, &context_.bytes}) *bytes += arrived.size();
+    }
   }
   if (failure) std::rethrow_exception(failure);
 }

@@ -25,6 +25,7 @@ struct RunSpec {
   std::shared_ptr<const EndTime> ended_at{};
   std::chrono::system_clock::time_point opened_at = std::chrono::system_clock::now();
   JobPlace place{};
+  bool marks_end = false;
 };
 
 // A job's events have come for a run that was deleted after that job's end.

@@ -25,6 +25,8 @@ std::unique_ptr<Store::Lease> Store::open(RunSpec spec, uint64_t client,
   auto lease = std::make_unique<Lease>(*this, entry, client, std::move(job), spec.ended_at);
   entry.leases.push_back(lease.get());
   lease->umask_ = spec.folder.umask;
+  lease->has_end_to_mark_ = spec.marks_end;
+  if (spec.marks_end) lease->job_->marks_end = true;
   entry.run.set_umask(entry.umask = spec.folder.umask | (shared ? entry.umask : 0));
   if (entry.resting) resting_.erase(*std::exchange(entry.resting, std::nullopt));
   lock.unlock();
@@ -46,6 +48,14 @@ bool Store::Lease::has_fellows() const {
   const os::Lock lock(store_.mutex_);
   return std::ranges::any_of(entry_.leases, [this](const Lease* other) {
     return other->client_ != client_ && other->job_ == job_;
+  });
+}
+
+bool Store::Lease::end() {
+  const os::Lock lock(store_.mutex_);
+  has_end_to_mark_ = false;
+  return std::ranges::none_of(entry_.leases, [this](const Lease* other) {
+    return other->job_ == job_ && other->has_end_to_mark_;
   });
 }
 

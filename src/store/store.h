@@ -41,6 +41,9 @@ class Store {
     // Whether another client holds the run for the same job.
     bool has_fellows() const;
 
+    // Says that its holder has ended. Returns whether all in its job that mark ends have, too.
+    bool end();
+
     // Says that its holder will write no more. Returns whether all other holders have said so too.
     bool leave();
 
@@ -57,6 +60,7 @@ class Store {
     const std::shared_ptr<const EndTime> ended_at_;
     mode_t umask_ = 0;
     bool has_left_ = false;
+    bool has_end_to_mark_ = false;
   };
 
   // It keeps up to `open_files` open between writes, and a quarter of queue_bytes in copies.

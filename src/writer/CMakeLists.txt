@@ -8,12 +8,14 @@ tfeventd_library(writer
   closing.cc
   commands.cc
   copies_ahead.cc
+  ending.cc
   frames.cc
   job_note.cc
   names.cc
   open_run.cc
   open_runs.cc
   outbox.cc
+  post_mortem.cc
   replay.cc
   request.cc
   retry.cc

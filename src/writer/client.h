@@ -4,6 +4,7 @@
 #include "queue/budget.h"
 #include "store/disk/metered_disk.h"
 #include "writer/outbox.h"
+#include "writer/post_mortem.h"
 #include "writer/succession.h"
 
 namespace tfeventd::writer {
@@ -23,16 +24,18 @@ struct Shared {
   queue::Budget budget{settings->queue_bytes / 2};
   check::AudioTags audio_tags;
   Succession succession;
+  MemoryKills memory_kills;
   RefusalCounts refusals{};
   store::Store store{disk, settings, open_event_files};  // Last, since it has the threads.
 };
 
 // What the socket thread and a writer thread both know of one client. Each part is for any thread.
 struct Client {
-  // `socket` is negative for a ring that was left behind. `notify` asks the socket thread to look
-  // at the client.
-  Client(Shared& all, int socket, const Peer& who, Account& users, std::function<void()> notify)
+  // `connection` is negative for a ring that was left behind. `notify` asks the socket thread to
+  // look at the client.
+  Client(Shared& all, int connection, const Peer& who, Account& users, std::function<void()> notify)
       : shared(all),
+        socket(connection),
         peer(who),
         account(users),
         outbox(socket, who, users, all.refusals, std::move(notify)),
@@ -48,11 +51,14 @@ struct Client {
   }
 
   Shared& shared;
+  const int socket;
   const Peer peer;
   Account& account;
   Outbox outbox;
   Activity activity;
   Succession::Turn turn;
+
+  std::optional<MemoryKills::Count> memory_kills;  // At its first run. For its writer thread.
 
   // These are set once, before its writer is made.
   queue::Consumer* ring = nullptr;

@@ -7,6 +7,7 @@
 #include "writer/claims.h"
 #include "writer/closing.h"
 #include "writer/commands.h"
+#include "writer/ending.h"
 #include "writer/replay.h"
 
 namespace tfeventd::writer {
@@ -68,6 +69,7 @@ void ClientWriter::release() {
 bool ClientWriter::write_published() {
   frames_.restart(ring_.note());
   const std::optional<End> last = end();
+  const uint32_t fate = ring_.untrusted_fate();
   const uint64_t published = ring_.published(frames_.position());
   const uint64_t goal = last ? std::min(published, last->untrusted_position) : published;
   while (!(stopped_for_replies_ = client_.outbox.is_full()) && frames_.position() < goal) {
@@ -78,8 +80,11 @@ bool ClientWriter::write_published() {
       wait_for_memory();
     }
   }
-  if (!last || stopped_for_replies_ || !begin_closing(*last)) return false;
-  close_all(client_, runs_, last->has_ended);
+  if (stopped_for_replies_) return false;
+  if (!last && std::exchange(logged_fate_, fate) != fate) log_fate(client_, runs_, fate);
+  if (!last || !begin_closing(*last)) return false;
+  if (last->has_ended) log_hang_up(client_, runs_);
+  close_all(runs_, last->has_ended);
   return true;
 }
 
@@ -105,7 +110,7 @@ void ClientWriter::work() {
     } catch (const queue::RingViolation& violation) {
       const Refused refused = Refused(violation.what()).as_fatal();
       client_.outbox.send(reply_to(frames_.sequence() + 1, 0, refused));
-      close_all(client_, runs_, true);
+      close_all(runs_, true);
       outcome.is_finished = outcome.has_failed = true;
     } catch (const Abandoned&) {
       return;

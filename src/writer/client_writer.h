@@ -59,6 +59,7 @@ class ClientWriter {
   // For the writer thread.
   OpenRuns runs_{client_};
   Frames frames_{ring_, client_.shared.budget};
+  uint32_t logged_fate_ = 0;
   bool has_claimed_ = false;
   bool stopped_for_replies_ = false;
   int memory_failures_ = 0;  // In a row.

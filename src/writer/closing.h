@@ -10,7 +10,7 @@ namespace tfeventd::writer {
 std::optional<Refused> close_run(OpenRuns& runs, uint32_t handle, bool discards);
 
 // For a client that will send nothing more. Unless it `has_ended`, it goes on with the next daemon,
-// and its unfinished side files stay. If it has died, its runs are told so.
-void close_all(Client& client, OpenRuns& runs, bool has_ended);
+// and its unfinished side files stay.
+void close_all(OpenRuns& runs, bool has_ended);
 
 }  // namespace tfeventd::writer

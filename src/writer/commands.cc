@@ -3,12 +3,14 @@
 #include "protocol/fields.h"
 #include "writer/append.h"
 #include "writer/closing.h"
+#include "writer/ending.h"
 #include "writer/names.h"
 
 namespace tfeventd::writer {
 namespace {
 
 void flush(OpenRun& open, const pb::Flush& asked) {
+  if (asked.has_ending()) return log_end(open, asked.ending());
   if (open.refusal) throw Refused(*open.refusal);
   if (asked.sync() || asked.with_ended()) open.await_ended();
   open.pass_on_warnings();
@@ -89,6 +91,11 @@ bool carry_out(Client& client, OpenRuns& runs, const Request& request, const que
       try {
         runs.get(request.run).await_ended();
       } catch (const Refused&) {  // NOLINT(bugprone-empty-catch): it has nothing to wait for.
+      }
+      if (OpenRun* open = runs.find(request.run)) {
+        log_end(*open, record::EndMark());
+        // So the next daemon does not take it for open.
+        client.ring->note_job(request.run, JobNote{open->noted.place}.text());
       }
       if (auto refused = close_run(runs, request.run, true)) throw Refused(*refused);
       return true;

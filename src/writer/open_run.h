@@ -69,6 +69,7 @@ struct OpenRun {
   std::vector<std::string> told_causes;  // Since it was last written.
   bool is_proven = false;  // Its folder has taken a file, so any trouble there may pass.
   bool has_its_turn = false;
+  bool has_died = false;  // A mark says so.
   JobNote noted;
   uint64_t dropped_as_deleted = 0;
 

@@ -28,6 +28,10 @@ OpenRun& OpenRuns::open(uint32_t handle, const Bytes& open_message, bool is_rest
     run.spec.place = run.noted.place;
     if (run.noted.has_begun) run.spec.continues = run.noted.place.file;
   }
+  run.spec.marks_end = open.marks_end();
+  if (open.marks_end() && !client_.memory_kills && !client_.turn.is_gone()) {
+    client_.memory_kills = MemoryKills::count_for(client_.peer);
+  }
   run.spec.ended_at = client_.turn.ended_at();
   if (++client_.account.open_runs > rules.max_open_runs_per_user) {
     --client_.account.open_runs;
@@ -48,6 +52,25 @@ OpenRun& OpenRuns::get(uint32_t handle) {
 OpenRun* OpenRuns::find(uint32_t handle) {
   const auto found = runs_.find(handle);
   return found == runs_.end() ? nullptr : &found->second;
+}
+
+std::vector<OpenRun*> OpenRuns::all() {
+  // The library takes its handles in order, from 1.
+  for (uint32_t handle = 1; client_.is_inherited; ++handle) {
+    try {
+      const auto earlier = client_.ring->describe_run(handle);
+      if (!earlier) break;
+      if (parse<pb::Open>(Bytes(*earlier)).marks_end() &&
+          JobNote::from(client_.ring->untrusted_job_note(handle)).has_begun) {
+        get(handle);
+      }
+    } catch (const Refused&) {  // NOLINT(bugprone-empty-catch): it is not open then.
+    }
+  }
+  std::vector<OpenRun*> found;
+  found.reserve(runs_.size());
+  for (auto& [handle, run] : runs_) found.push_back(&run);
+  return found;
 }
 
 std::set<std::string> OpenRuns::leased_folders() const {

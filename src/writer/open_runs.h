@@ -20,6 +20,9 @@ class OpenRuns {
   OpenRun* find(uint32_t handle);
   OpenRun* any() { return runs_.empty() ? nullptr : &runs_.begin()->second; }
 
+  // With those that an earlier daemon has left open, and that the client has not used since.
+  std::vector<OpenRun*> all();
+
   std::set<std::string> leased_folders() const;
 
   uint64_t count() const { return count_.load(std::memory_order_relaxed); }

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <sstream>
 
+#include "record/end_mark.h"
 #include "record/record_reader.h"
 
 namespace tfeventd::test {
@@ -41,7 +42,7 @@ bool visit_events(const fs::path& file, const std::function<void(const pb::Event
         (item.offset == 0 && event.file_version() != "brain.Event:2")) {
       throw std::runtime_error(file.string() + " is damaged at " + std::to_string(item.offset));
     }
-    if (!event.has_file_version()) visit(event);
+    if (!event.has_file_version() && event.session_log().msg() != record::kFinishMark) visit(event);
   }
 }
 

@@ -115,6 +115,11 @@ int tfeventd_sync(tfeventd_writer* writer) {
   return status_of([&] { writer_in(writer).sync(); });
 }
 
+int tfeventd_fail(tfeventd_writer* writer, const char* cause) {
+  return status_of(
+      [&] { writer_in(writer).end(tfeventd::Writer::Ending::kFailed, given(cause, "cause")); });
+}
+
 int tfeventd_close(tfeventd_writer* writer) {
   const std::unique_ptr<tfeventd_writer> owned(writer);
   return owned ? status_of([&] { owned->writer.close(); }) : 0;

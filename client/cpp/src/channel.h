@@ -53,6 +53,8 @@ class Channel {
   uint32_t handle = 0;
   uint64_t opened_at = 0;  // The number of its first request. Earlier ones are another channel's.
   bool closed = false;
+  bool has_events = false;
+  bool has_died = false;
   uint64_t dropped_and_reported = 0;
   std::optional<Error> first_refusal;  // Of those that have not been thrown yet.
   uint64_t refusals = 0;

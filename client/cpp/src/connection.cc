@@ -121,6 +121,16 @@ std::optional<protocol::Reply> Connection::receive() {
 
 void Connection::send_wake() {
   const os::Lock lock(mutex_);
+  wake_daemon();
+}
+
+void Connection::try_to_send_wake() {
+  if (!mutex_.try_lock()) return;
+  const os::Lock lock(mutex_, std::adopt_lock);
+  wake_daemon();
+}
+
+void Connection::wake_daemon() {
   if (!attached_) return;
   ::send(socket_.get().get(), protocol::kWakeFrame.data(), protocol::kWakeFrame.size(),
          MSG_DONTWAIT | MSG_NOSIGNAL);

@@ -46,6 +46,9 @@ class Connection {
   // Any thread. Never waits, and never fails: a daemon that misses it has been woken already.
   void send_wake();
 
+  // The same for a signal handler. It does nothing while the mutex is held.
+  void try_to_send_wake();
+
   // Any thread. Ends this connection and every later one.
   void interrupt();
 
@@ -63,6 +66,7 @@ class Connection {
   }
 
  private:
+  void wake_daemon() REQUIRES(mutex_);
   void connect(const std::string& path, std::chrono::milliseconds timeout);
   protocol::Reply exchange(std::string_view frame, int descriptor);
 

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -106,6 +107,10 @@ void pass_on(FatalSignal& signal, siginfo_t* info, void* context) {
 void die_by_default(FatalSignal& signal, siginfo_t* info, ucontext_t* context) {
   const int error = errno;
   await_end_of_hold();  // A thread that began to die earlier decides how the process ends.
+  // A namespace's first process ignores a signal that it raises. It dies when its fault recurs,
+  // and if the signal was only sent, it lives on. abort() then goes on to kill it.
+  const bool lives_on = ::getpid() == 1 && info != nullptr && info->si_code <= 0;
+  if (!lives_on || (signal.number == SIGABRT && info->si_pid == 1)) tell_fate(signal.number);
   say_last_words();
   std::signal(signal.number, SIG_DFL);
   if (info == nullptr || ::syscall(SYS_rt_tgsigqueueinfo, ::getpid(), ::syscall(SYS_gettid),
@@ -115,9 +120,7 @@ void die_by_default(FatalSignal& signal, siginfo_t* info, ucontext_t* context) {
   // It may have come during ppoll() or the like, whose caller blocks it.
   if (context != nullptr) ::sigdelset(&context->uc_sigmask, signal.number);
 
-  // A namespace's first process ignores that. It dies when its fault recurs, and if the signal was
-  // only sent, it lives on.
-  if (::getpid() == 1 && info != nullptr && info->si_code <= 0) {
+  if (lives_on) {
     sigset_t only;
     ::sigemptyset(&only);
     ::sigaddset(&only, signal.number);
@@ -143,10 +146,12 @@ void on_fatal_signal(int number, siginfo_t* info, void* context) {
   die_by_default(signal, nullptr, nullptr);
 }
 
-void on_exit_call() {
+void on_exit_call(int status, void* /*unused*/) {
   await_end_of_hold();
   // A handler's exit() on top of a writer's call cannot wait in the usual way, which takes locks.
-  if (CallMark::state() == CallMark::kLocking) say_last_words();
+  if (CallMark::state() != CallMark::kLocking) return;
+  tell_fate(W_EXITCODE(status & 0xff, 0));
+  say_last_words();
 }
 
 // The calling thread's stack for signal handlers, unless it has one.
@@ -193,7 +198,7 @@ void catch_fatal_signals() {
     is_first_spared = first_process_is_spared();
     // Only now: a handler that comes later may call ours, which must not call it back.
     for (FatalSignal& signal : fatal_signals) catch_before_jobs_handler(signal);
-    std::atexit(on_exit_call);
+    ::on_exit(on_exit_call, nullptr);
     std::at_quick_exit(say_last_words);
     are_signals_caught = true;
   }

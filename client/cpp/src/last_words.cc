@@ -13,6 +13,7 @@
 #include <thread>
 #include <tuple>
 
+#include "connection.h"
 #include "queue/ring_writer.h"
 
 namespace tfeventd::client {
@@ -120,7 +121,8 @@ void warn_of_unstored() {
 
 }  // namespace
 
-Awaited::Awaited(const queue::RingWriter& ring) : ring_(&ring), slot_(take_slot(this)) {}
+Awaited::Awaited(const queue::RingWriter& ring, Connection& connection)
+    : ring_(&ring), connection_(&connection), slot_(take_slot(this)) {}
 
 Awaited::Awaited(const std::string& socket, std::string request)
     : folder_(std::filesystem::path(socket).parent_path()),
@@ -135,8 +137,14 @@ Awaited::~Awaited() {
   while (slot_.readers > 0) std::this_thread::yield();
 }
 
+void Awaited::tell_fate(int wait_status) const {
+  if (ring_ == nullptr) return;
+  ring_->tell_fate(wait_status);
+  connection_->try_to_send_wake();  // Or else the daemon looks within a second.
+}
+
 bool Awaited::has_backlog() const {
-  return ring_ != nullptr && ring_->has_backlog();
+  return ring_ != nullptr && (ring_->has_backlog() || ring_->is_fate_unlogged());
 }
 
 os::Fd Awaited::ask_for_upload() const {
@@ -152,6 +160,10 @@ os::Fd Awaited::ask_for_upload() const {
   if (::connect(line.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) return {};
   ::send(line.get(), request_.data(), request_.size(), MSG_NOSIGNAL);
   return line;
+}
+
+void tell_fate(int wait_status) {
+  for_each_awaited([&](const Awaited& each) { each.tell_fate(wait_status); });
 }
 
 void say_last_words() {

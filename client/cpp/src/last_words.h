@@ -15,17 +15,20 @@ class RingWriter;
 
 namespace tfeventd::client {
 
+class Connection;
+
 // Something that last words wait for, as long as this object lives. A forked child does not.
 class Awaited {
  public:
   // Until the daemon has written all that is in it.
-  explicit Awaited(const queue::RingWriter& ring);
+  Awaited(const queue::RingWriter& ring, Connection& connection);
   // After the rings: until the uploader that listens at the path `socket` has hung up on `request`.
   Awaited(const std::string& socket, std::string request);
   Awaited(const Awaited&) = delete;
   Awaited& operator=(const Awaited&) = delete;
   ~Awaited();
 
+  void tell_fate(int wait_status) const;
   bool has_backlog() const;
   bool is_upload() const { return ring_ == nullptr; }
   // The connection, or none if the uploader is gone.
@@ -35,9 +38,13 @@ class Awaited {
 
  private:
   const queue::RingWriter* const ring_ = nullptr;
+  Connection* const connection_ = nullptr;
   const std::string folder_, name_, request_;
   Slot& slot_;  // Last: from then on a signal handler may use the others.
 };
+
+// Has the daemon log to the open runs that the process ends so. Last words then wait for that too.
+void tell_fate(int wait_status);
 
 // Returns when all is stored, or after kLongestLastWords, which the waits of one death share.
 void say_last_words();

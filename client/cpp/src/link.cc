@@ -126,6 +126,7 @@ bool Link::publish(Channel& channel, std::string_view head, std::string_view bod
   std::optional<LinkMutex::LongHold> copying;
   if (bytes > kShortCopyBytes) copying.emplace(mutex_);
   ring_->publish({head, body});
+  channel.has_events = true;
   if (ring_->take_wake_request()) connection_.send_wake();
   return true;
 }
@@ -269,6 +270,25 @@ void Link::free_handle(Channel& channel) {
   freed_handles_.emplace_back(ring_->position(), channel.handle);
 }
 
+void Link::end(Channel* channel, Writer::Ending ending, std::string_view storable_cause) {
+  const CallLock lock(mutex_);
+  const auto tell = [&](Channel& to) REQUIRES(mutex_) {
+    if (to.closed || to.has_died) return;
+    const std::string frame =
+        protocol::ending_frame(to.handle, static_cast<uint32_t>(ending), storable_cause);
+    if (!has_room(frame.size(), true)) return;
+    unanswered_.erase(publish_request(frame));
+    to.has_died = ending != Writer::Ending::kFinished;
+  };
+  if (channel != nullptr) return tell(*channel);
+  for (const auto& [handle, each] : channels_) tell(*each);
+}
+
+bool Link::may_yet_fail(const Channel& channel, bool is_lazy) {
+  const CallLock lock(mutex_);
+  return !channel.has_died && (channel.has_events || !is_lazy);
+}
+
 void Link::close_without_waiting(Channel& channel) {
   const CallLock lock(mutex_);
   const std::string frame = protocol::close_frame(channel.handle);
@@ -320,9 +340,8 @@ bool Link::delivered() {
   return ring_->released() >= events_end();
 }
 
-void Link::finish_at_exit() {
+void Link::finish_at_exit(int status) {
   const CallLock lock(mutex_);
-  ring_->end_well();
   std::vector<std::string> warnings;
   for (const auto& [handle, channel] : channels_) {
     if (const auto drops = take_drop_report(*channel)) warnings.push_back(*drops);
@@ -335,11 +354,13 @@ void Link::finish_at_exit() {
     const std::string frame = protocol::flush_frame(handle, false, true);
     if (!channel->closed && has_room(frame.size(), true)) last_flush = publish_request(frame);
   }
+  end_well(status);
   connection_.send_wake();
 
   const auto written = [&]() REQUIRES(mutex_) { return ring_->released() >= end; };
   const auto over = [&]() REQUIRES(mutex_) {
-    return written() && !(connected_ && unanswered_.contains(last_flush));
+    return written() &&
+           !(connected_ && (unanswered_.contains(last_flush) || ring_->is_fate_unlogged()));
   };
   // A daemon that is silent is not waited for if all that is known to be due is written.
   const auto nothing_is_due = [&]() REQUIRES(mutex_) { return written() && !others_wait(); };

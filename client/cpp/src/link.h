@@ -1,5 +1,8 @@
 #pragma once
 
+#include <sys/wait.h>
+#include <tfeventd/writer.h>
+
 #include <atomic>
 #include <deque>
 #include <map>
@@ -54,6 +57,7 @@ class Link {
     char* out = ring_->prepare(tag.size() + protocol::kScalarFrameOverhead);
     if (out == nullptr) return false;
     ring_->commit(protocol::encode_scalar(out, channel.handle, tag, value, step, wall_time));
+    channel.has_events = true;
     if (ring_->take_wake_request()) connection_.send_wake();
     return true;
   }
@@ -67,6 +71,12 @@ class Link {
   // and the events are not in the file.
   bool flush(Channel& channel, Wait kind);
 
+  // For one channel or, with null, for all. It does not wait.
+  void end(Channel* channel, Writer::Ending ending, std::string_view storable_cause);
+
+  // Whether its run has begun, and has no death yet.
+  bool may_yet_fail(const Channel& channel, bool is_lazy);
+
   void close_without_waiting(Channel& channel);
 
   // The next two are called with the lock of the process's links.
@@ -77,11 +87,14 @@ class Link {
   // Ends the thread, the connection and the ring. All channels must be closed.
   void stop();
 
-  // Tells the daemon that the job has not died. The registry's lock is enough to keep the ring.
-  void end_well() TFEVENTD_LOCKING(no_thread_safety_analysis) { ring_->end_well(); }
+  // Tells the daemon that the process exits. The registry's lock is enough to keep the ring.
+  void end_well(int status) TFEVENTD_LOCKING(no_thread_safety_analysis) {
+    ring_->tell_fate(W_EXITCODE(status, 0));
+    ring_->end_well();
+  }
 
   // Waits for delivered(), and warns if that does not come.
-  void finish_at_exit();
+  void finish_at_exit(int status);
 
   // For fork handlers. In the child the link is dead, and only inherited() and the constants work.
   void before_fork() TFEVENTD_LOCKING(acquire_capability(mutex_));

@@ -31,7 +31,7 @@ Link::Link(Endpoint endpoint, milliseconds timeout, const protocol::Welcome* kno
   const os::Lock lock(mutex_);
   try {
     connect_first(std::clamp(timeout, milliseconds(2s), kHandshakeTimeout), known);
-    awaited_.emplace(*ring_);
+    awaited_.emplace(*ring_, connection_);
     keeper_ = thread_without_signals(
         [this, &ring = *ring_, connected = connected_] { keep_connected(ring, connected); });
   } catch (const std::system_error& error) {

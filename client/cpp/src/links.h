@@ -15,4 +15,11 @@ std::shared_ptr<Link> acquire_link(const Endpoint& endpoint, const std::string& 
                                    const protocol::Welcome* known);
 void release_link(const Link& link);
 
+// Whether the program is over, and only cleans up. A language's binding may know that earlier.
+bool is_exiting();
+void note_exiting();
+
+// Has `tell` called with the process's exit status, unless that is 0.
+void if_exit_fails(std::function<void(int status)> tell);
+
 }  // namespace tfeventd::client

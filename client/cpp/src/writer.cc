@@ -120,8 +120,13 @@ Writer Writer::for_run(std::string_view name, Options options) {
 }
 
 Writer Writer::for_run(std::string_view name, Options options, std::string_view parent) {
+  return for_run(name, std::move(options), parent, End::kMarked);
+}
+
+Writer Writer::for_run(std::string_view name, Options options, std::string_view parent, End end) {
   protocol::OpenRequest open{false, std::string(name), std::move(options.filename_suffix),
                              options.lazy};
+  open.marks_death = open.marks_end = end == End::kMarked;
   open.parent = parent;
   Writer writer(std::make_unique<State>(std::move(open), options));
   if (options.purge_step) writer.state_->purge(*options.purge_step);
@@ -138,6 +143,11 @@ Writer Writer::for_directory(const std::filesystem::path& directory, Options opt
 
 Writer Writer::for_directory(const std::filesystem::path& directory, Options options, File file,
                              std::string_view parent) {
+  return for_directory(directory, std::move(options), file, parent, End::kMarked);
+}
+
+Writer Writer::for_directory(const std::filesystem::path& directory, Options options, File file,
+                             std::string_view parent, End end) {
   const std::string& text = directory.native();
   if (text.empty()) invalid("the directory's name is empty: give a path such as \"runs/exp1\"");
   if (reading::is_url(text)) {
@@ -148,6 +158,7 @@ Writer Writer::for_directory(const std::filesystem::path& directory, Options opt
   if (failed) invalid("cannot find the working directory for " + text::quote(text));
   protocol::OpenRequest open{true,         absolute,        std::move(options.filename_suffix),
                              options.lazy, process_umask(), file == File::kNew};
+  open.marks_death = open.marks_end = end == End::kMarked;
   open.parent = parent;
   Writer writer(std::make_unique<State>(std::move(open), options));
   if (options.purge_step) writer.state_->purge(*options.purge_step);
@@ -264,6 +275,10 @@ bool Writer::flush_within_budget() {
 void Writer::sync() {
   const auto& to = state().binding();
   to.link->flush(*to.channel, Link::Wait::kSync);
+}
+
+void Writer::end(Ending ending, std::string_view cause) {
+  state().end(ending, cause);
 }
 
 void Writer::close() {

@@ -1,5 +1,6 @@
 #include "writer_state.h"
 
+#include "cause.h"
 #include "fatal_signals.h"
 #include "links.h"
 #include "places.h"
@@ -47,7 +48,6 @@ Writer::State::State(protocol::OpenRequest open, const Options& options)
                     " has too long a name or suffix: see max_run_name_bytes in the daemon's "
                     "config, and keep a suffix within 128 bytes");
   }
-  open_.marks_death = true;
   const client::Endpoint endpoint = endpoint_for(open_, options);
   if (open_.is_directory) {
     const os::Place place = client::look_up(open_.target);
@@ -62,7 +62,7 @@ Writer::State::State(protocol::OpenRequest open, const Options& options)
   // A child adds to the parent's file, and must not leave an empty one if the parent is done.
   open_.lazy = true;
   open_.new_file = false;
-  open_.marks_death = false;  // A worker usually ends by _exit(), and the job goes on.
+  open_.marks_death = open_.marks_end = false;  // A worker ends, and the job goes on.
 }
 
 Writer::State::~State() {
@@ -122,12 +122,41 @@ Writer::State::Binding& Writer::State::rebind() {
   return binding;
 }
 
+void Writer::State::end(Ending ending, std::string_view cause) {
+  if (closed_.load()) throw client::closed_error(label_);
+  if (const Binding* current = own_binding()) {
+    current->link->end(current->channel.get(), ending, client::storable_cause(cause));
+  }
+}
+
+void Writer::State::end_before_closing(const Binding& current) {
+  if (!marks_end_ || current.inherited) return;
+  client::Link& link = *current.link;
+  if (const auto caught = std::current_exception(); caught && caught != caught_at_open_) {
+    link.end(current.channel.get(), Ending::kFailed,
+             client::storable_cause(client::current_exception_in_words()));
+  } else if (std::uncaught_exceptions() > thrown_at_open_) {
+    link.end(current.channel.get(), Ending::kFailed, "a C++ exception");
+  }
+  if (!client::is_exiting() || !link.may_yet_fail(*current.channel, is_lazy_)) return;
+  // The exit status is known only after all static objects are gone.
+  client::if_exit_fails([open = open_, endpoint = link.endpoint()](int status) mutable {
+    std::error_code is_gone;
+    if (open.is_directory && !std::filesystem::is_directory(open.target, is_gone)) return;
+    open.lazy = false;
+    open.marks_end = true;
+    State(open, {.socket = endpoint.is_private ? "" : endpoint.socket})
+        .end(Ending::kFailed, "exit status " + std::to_string(status));
+  });
+}
+
 void Writer::State::close() {
   client::CallMark::refuse_reentry();
   if (closed_.exchange(true)) return;
   Binding& current = *binding_.load();
   if (current.link->inherited() || current.unbound.exchange(true)) return;
   try {
+    end_before_closing(current);
     current.link->flush(*current.channel, client::Link::Wait::kClose);
   } catch (...) {
     unbind(*current.link, *current.channel);

@@ -3,6 +3,7 @@
 #include <tfeventd/writer.h>
 
 #include <atomic>
+#include <exception>
 #include <memory>
 
 #include "link.h"
@@ -41,17 +42,24 @@ class __attribute__((visibility("hidden"))) Writer::State {
   }
 
   void purge(int64_t step);
+  void end(Ending ending, std::string_view cause);
   void close();
   uint64_t dropped() const;
 
  private:
   Binding& rebind();
+  void end_before_closing(const Binding& current);
   std::unique_ptr<Binding> bind(const client::Endpoint& endpoint, const protocol::Welcome* known);
 
   protocol::OpenRequest open_;
   std::string mount_;  // Empty for a run that the daemon places.
   const std::string label_;
   const client::Behaviour behaviour_;
+  // What was under way when the run was opened is not the end of its job.
+  const int thrown_at_open_ = std::uncaught_exceptions();
+  const std::exception_ptr caught_at_open_ = std::current_exception();
+  const bool is_lazy_ = open_.lazy;
+  const bool marks_end_ = open_.marks_end;
   std::atomic<Binding*> binding_{nullptr};  // Owned.
   std::atomic<bool> closed_{false};         // The channel's own flag decides a race with a call.
 };

@@ -2,6 +2,8 @@
 
 #include "last_words.h"
 
+#include <sys/wait.h>
+
 #include "bindings.h"
 #include "containment.h"
 #include "fatal_signals.h"
@@ -18,8 +20,9 @@ void bind_last_words(nb::module_& module) {
   module.def("daemon_would_die_with_job", client::daemon_would_die_with_job);
   module.def("catch_fatal_signals_again", client::catch_fatal_signals_again);
   // With the GIL: another thread might never give it back.
-  module.def("say_last_words", [] {
+  module.def("say_last_words", [](int status) {
     client::await_end_of_hold();
+    client::tell_fate(W_EXITCODE(status, 0));
     client::say_last_words();
   });
 }

@@ -3,7 +3,6 @@
 #include <protozero/varint.hpp>
 
 #include "bindings.h"
-#include "record/end_mark.h"
 #include "summary/builder.h"
 
 namespace tfeventd::python {
@@ -52,11 +51,10 @@ nb::bytes run_metadata_event(std::string_view tag, const nb::bytes& metadata) {
       begun_field(schema::run_metadata::kTag, tag) + begun_field(kMetadata, view_of(metadata))));
 }
 
-nb::bytes session_event(int status, std::string_view words) {
+nb::bytes start_event() {
   return to_bytes(message([&](pbf_writer& event) {
     pbf_writer log(event, schema::event::kSessionLog);
-    log.add_enum(schema::session_log::kStatus, status);
-    if (!words.empty()) add_bytes(log, schema::session_log::kMessage, words);
+    log.add_enum(schema::session_log::kStatus, schema::session_log::kStart);
   }));
 }
 
@@ -172,12 +170,7 @@ void bind_messages(nb::module_& module) {
       .def("graph_event", event_with<schema::event::kGraphDef>)
       .def("version_event", event_with<schema::event::kFileVersion>)
       .def("run_metadata_event", run_metadata_event)
-      .def("start_event", [] { return session_event(schema::session_log::kStart, ""); })
-      .def("death_event",
-           [](const std::string& cause) {
-             return session_event(schema::session_log::kStop,
-                                  std::string(record::kDeathMark) + ": " + cause);
-           })
+      .def("start_event", start_event)
       .def("scalar_summary", scalar_summary)
       .def("strings_summary", strings_summary)
       .def("text_head", text_head)

@@ -17,10 +17,21 @@ class PythonWriter {
   PythonWriter(PythonWriter&&) = delete;
   ~PythonWriter();
 
-  Writer& writer() { return writer_; }
+  // Each use lifts a suspicion.
+  Writer& writer() {
+    is_suspected_.store(false, std::memory_order_relaxed);
+    return writer_;
+  }
+
+  // The run has ended so, unless the writer is used again before it is dropped or settle() comes.
+  void suspect(Writer::Ending ending, std::string cause);
+  void settle();
 
  private:
   Writer writer_;
+  std::atomic<bool> is_suspected_{false};  // Orders nothing.
+  nb::ft_mutex mutex_;
+  std::pair<Writer::Ending, std::string> suspicion_;
 };
 
 }  // namespace tfeventd::python

@@ -1,6 +1,11 @@
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "array.h"
 #include "bindings.h"
+#include "cause.h"
 #include "gil.h"
+#include "links.h"
 #include "python_writer.h"
 
 namespace tfeventd::python {
@@ -8,6 +13,9 @@ namespace tfeventd::python {
 PythonWriter::~PythonWriter() {
   const nb::error_scope keeps_pending_exception;
   try {
+    // The frames of a script that has exited are dropped before any exit handler runs.
+    if (PyEval_GetFrame() == nullptr && ::syscall(SYS_gettid) == ::getpid()) client::note_exiting();
+    settle();
     const ReleasedGil released;
     writer_.close();
   } catch (nb::python_error& error) {
@@ -20,6 +28,21 @@ PythonWriter::~PythonWriter() {
   } catch (const std::exception& error) {
     warnings.push(error.what());
   }
+}
+
+void PythonWriter::suspect(Writer::Ending ending, std::string cause) {
+  const nb::ft_lock_guard lock(mutex_);
+  if (!is_suspected_.exchange(true)) suspicion_ = {ending, std::move(cause)};
+}
+
+void PythonWriter::settle() {
+  if (!is_suspected_.exchange(false)) return;
+  const auto [ending, cause] = [this] {
+    const nb::ft_lock_guard lock(mutex_);
+    return suspicion_;
+  }();
+  const ReleasedGil released;
+  writer_.end(ending, cause);
 }
 
 namespace {
@@ -110,9 +133,23 @@ void bind_writer(nb::module_& module) {
       .def("flush_unless_lagging", waiting(&Writer::flush_unless_lagging))
       .def("flush_within_budget", waiting(&Writer::flush_within_budget))
       .def("sync", waiting(&Writer::sync))
+      .def("end",
+           [](PythonWriter& self, int ending, std::string_view cause) {
+             const ReleasedGil released;
+             self.writer().end(static_cast<Writer::Ending>(ending), cause);
+           })
+      .def("suspect",
+           [](PythonWriter& self, int ending, std::string cause) {
+             self.suspect(static_cast<Writer::Ending>(ending), std::move(cause));
+           })
+      .def("settle", &PythonWriter::settle)
       .def("close", waiting(&Writer::close))
       .def("dropped", [](PythonWriter& self) { return self.writer().dropped(); });
 
+  module.def("note_exiting", client::note_exiting);
+  module.def("without_secrets", [](const nb::bytes& text, const client::Variables& others) {
+    return to_str(client::without_secrets(view_of(text), others));
+  });
   module.def("take_warnings", [] {
     nb::list messages;
     for (const auto& message : warnings.take()) messages.append(to_str(message));

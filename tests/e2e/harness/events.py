@@ -1,13 +1,16 @@
 """Event files as TensorBoard's own reader sees them. A path is a file or one run's folder."""
 
 import os
+import re
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 from google.protobuf.unknown_fields import UnknownFieldSet
 from tensorboard.backend.event_processing.event_file_loader import RawEventFileLoader
-from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+
+FINISHED = "tfeventd: the job finished"
 
 
 def event_files(folder: Path) -> list[Path]:
@@ -15,14 +18,25 @@ def event_files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("*tfevents*") if path.is_file())
 
 
+def is_finish_mark(record: bytes) -> bool:
+    return record.endswith(FINISHED.encode()) and Event.FromString(record).session_log == SessionLog(
+        status=SessionLog.STOP, msg=FINISHED
+    )
+
+
 def read_records(path: Path) -> list[bytes]:
+    """All but the marks that a job has finished, which no other writer has."""
+    return [record for record in all_records(path) if not is_finish_mark(record)]
+
+
+def all_records(path: Path) -> list[bytes]:
     """Every record's payload, version records included."""
     files = [path] if path.is_file() else event_files(path)
     return [record for file in files for record in RawEventFileLoader(str(file)).Load()]
 
 
 def read_events(path: Path) -> list[Any]:
-    """Every Event but the version records."""
+    """Every Event but the version records and the marks that a job has finished."""
     events = map(Event.FromString, read_records(path))
     return [event for event in events if not event.HasField("file_version")]
 
@@ -41,6 +55,13 @@ def death_marks(path: Path) -> list[str]:
     """The message of each SessionLog STOP."""
     logs = (event.session_log for event in read_events(path))
     return [log.msg for log in logs if log.status == log.STOP]
+
+
+def endings(path: Path) -> list[tuple[str, str]]:
+    """The state and the cause of each mark of an end."""
+    logs = (Event.FromString(record).session_log for record in all_records(path))
+    marks = [log.msg.partition("\n") for log in logs if log.status == log.STOP]
+    return [(re.findall("finished|failed|killed", line)[0], cause) for line, _, cause in marks]
 
 
 def writer_of(file: Path) -> str:

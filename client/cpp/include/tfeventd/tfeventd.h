@@ -56,6 +56,9 @@ int tfeventd_flush(tfeventd_writer* writer);
 /* Waits until it would survive a power cut. */
 int tfeventd_sync(tfeventd_writer* writer);
 
+/* Logs that the job has failed, and why. The writer stays open. */
+int tfeventd_fail(tfeventd_writer* writer, const char* cause);
+
 /* Flushes, and frees the writer even if that fails. Null is fine. */
 int tfeventd_close(tfeventd_writer* writer);
 

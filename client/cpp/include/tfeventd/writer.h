@@ -42,6 +42,12 @@ class TFEVENTD_API Writer {
   static Writer for_directory(const std::filesystem::path& directory, Options options, File file,
                               std::string_view parent);
 
+  // With kUnmarked, the run is not told how this job ends: for a tool that copies others' events.
+  enum class End { kMarked, kUnmarked };
+  static Writer for_run(std::string_view name, Options options, std::string_view parent, End end);
+  static Writer for_directory(const std::filesystem::path& directory, Options options, File file,
+                              std::string_view parent, End end);
+
   Writer(Writer&& other) noexcept;
   Writer& operator=(Writer&& other) noexcept;
 
@@ -144,6 +150,12 @@ class TFEVENTD_API Writer {
 
   // Waits until everything logged so far would survive a power cut.
   void sync();
+
+  // Logs how the job has ended, where closing and the process's exit would not tell. It does not
+  // wait, and the writer stays open. A writer's first death stands. The cause's first line should
+  // sum it up; its secrets are blanked, and it is cut to 8,000 bytes.
+  enum class Ending { kFinished, kFailed, kKilled };
+  void end(Ending ending, std::string_view cause = "");
 
   // Flushes and lets go of the run. The writer is closed even if this throws; closing twice is
   // fine.

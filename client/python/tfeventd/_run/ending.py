@@ -1,66 +1,154 @@
-"""Tells a job's runs that it ended on an uncaught exception.
-
-The daemon sees a job that is killed or crashes. To it, an exception's exit is an orderly one.
-"""
+"""Tells a job's runs what ended it, where the daemon would see only a close or an exit status."""
 
 from __future__ import annotations
 
 import atexit
 import contextlib
-import itertools
+import functools
 import os
 import sys
+import threading
 import time
 import weakref
 
-from .._native import death_event, stamp
+from .._native import current_frame, note_exiting
+from . import trials
+from .cause import FINISHED, ending_by
+from .errors import ClosedError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Protocol
+    from collections.abc import Callable, Iterable, Iterator
+    from types import FrameType
+    from typing import Any, NoReturn, Protocol
 
-    from .location import Location
+    from .._native import Writer
 
     class Run(Protocol):
         """What an ending needs of a run."""
 
-        location: Location
+        native: Writer | None
 
-        @property
-        def native(self) -> object: ...
-        def has_begun(self) -> bool: ...
-        def event(self, serialized: bytes) -> None: ...
         def close(self) -> None: ...
 
 
-# An exception has this attribute once a run was closed while it passed. Holding the exception
-# instead would hold its frames, and the model in them.
-_NUMBER = "_tfeventd_number"
+# Holding an exception would hold its frames, and the model in them. So it gets these attributes.
+_TAG = "_tfeventd_tag"
+_LAST_EXIT = "_tfeventd_exit"
 
-# A forked child starts without these: the runs are its parent's.
-_runs: weakref.WeakSet[Run] = weakref.WeakSet()
-_closed_by: dict[tuple[int, int], list[Run]] = {}
-_numbers = itertools.count()
+# Each has its thread, the time of its opening, and the tag of the exception that was being handled
+# then, which is not its end. A forked child starts without them: they are its parent's.
+_runs: weakref.WeakKeyDictionary[Run, tuple[int, float, object]] = weakref.WeakKeyDictionary()
+_is_process_watched = False
 _is_worker_watched = False
 
 
 def watch(run: Run) -> None:
-    global _is_worker_watched
-    _runs.add(run)
-    # A process of `multiprocessing` ends by _exit(), which looks like a crash, after these.
-    finalizers = sys.modules.get("multiprocessing.util")
-    if finalizers and not _is_worker_watched and sys.modules["multiprocessing"].parent_process():
-        _is_worker_watched = True
-        finalizers.Finalize(None, _end_worker, exitpriority=-1000)
+    error = sys.exc_info()[1]
+    during = None if error is None else vars(error).setdefault(_TAG, os.urandom(8))
+    _runs.setdefault(run, (threading.get_ident(), time.time(), during))
+    _watch_process()
+    _watch_worker()
+    trials.watch(_suspect)
 
 
 def note_closing(run: Run) -> None:
-    """`with`, `finally` and frameworks close a run before the exception has ended the job."""
-    error = sys.exc_info()[1] or _uncaught()
-    if error is not None and run in _runs:
-        number = vars(error).setdefault(_NUMBER, (os.getpid(), next(_numbers)))
-        _closed_by.setdefault(number, []).append(run)
+    """`with`, `finally` and frameworks close a run while the exception is under way."""
+    error, native, opened = sys.exc_info()[1], run.native, _runs.get(run)
+    if error is None or native is None or opened is None:
+        return
+    if vars(error).get(_TAG, "") != opened[2]:
+        if isinstance(error, SystemExit):
+            _follow(error)
+        _end([native], ending_by(error))
+
+
+def _natives() -> Iterator[Writer]:
+    return filter(None, [run.native for run in [*_runs]])
+
+
+def _end(natives: Iterable[Writer], ending: tuple[int, str]) -> None:
+    """That a job has finished is left to its close or its exit."""
+    for native in natives if ending[0] != FINISHED else ():
+        with contextlib.suppress(ClosedError):
+            native.end(*ending)
+
+
+def _settle() -> None:
+    for native in _natives():
+        with contextlib.suppress(ClosedError):
+            native.settle()
+
+
+def _end_all(ending: tuple[int, str]) -> None:
+    _settle()
+    _end(_natives(), ending)
+
+
+def _suspect(error: BaseException, since: float) -> None:
+    """It has ended a trial, which may have left open the runs that this thread opened for it."""
+    thread = threading.get_ident()
+    runs = [run for run, opened in [*_runs.items()] if opened[0] == thread and opened[1] >= since]
+    natives = [*filter(None, (run.native for run in runs))]
+    if natives and (ending := ending_by(error))[0] != FINISHED:
+        for native in natives:
+            native.suspect(*ending)
+
+
+class _Exit:
+    """Lives as long as a SystemExit, and so learns whether anybody caught that."""
+
+    _is_too_late = staticmethod(sys.is_finalizing)
+
+    def __init__(self, error: SystemExit) -> None:
+        self._ending = ending_by(error)
+
+    def __reduce__(self) -> tuple[type[bool], tuple[()]]:
+        return bool, ()
+
+    def __del__(self) -> None:
+        frame = None if self._is_too_late() else current_frame()
+        if frame and _is_process_end(frame.f_back):
+            _end_all(self._ending)
+
+
+def _follow(error: SystemExit) -> None:
+    if _LAST_EXIT not in vars(error):
+        vars(error)[_LAST_EXIT] = _Exit(error)
+
+
+def _is_process_end(frame: FrameType | None) -> bool:
+    if frame is None:
+        return threading.current_thread() is threading.main_thread()
+    place = frame.f_globals.get("__name__"), frame.f_code.co_name
+    return place == ("multiprocessing.process", "_bootstrap")
+
+
+def _followed(leave: Callable[..., NoReturn]) -> Any:
+    @functools.wraps(leave)
+    def call(*arguments: Any, **named: Any) -> NoReturn:
+        try:
+            leave(*arguments, **named)
+        except SystemExit as error:
+            if any(_natives()):
+                _follow(error)
+            raise
+
+    return call
+
+
+def _watch_process() -> None:
+    global _is_process_watched
+    if _is_process_watched:
+        return
+    _is_process_watched = True
+    import _sitebuiltins
+
+    sys.exit = _followed(sys.exit)
+    _sitebuiltins.Quitter.__call__ = _followed(_sitebuiltins.Quitter.__call__)  # type: ignore[method-assign]
+    # Before other threads are joined and exit handlers run, either of which may hang.
+    with contextlib.suppress(AttributeError, RuntimeError):
+        threading._register_atexit(end_job)  # type: ignore[attr-defined]
 
 
 def _uncaught() -> BaseException | None:
@@ -71,39 +159,39 @@ def _uncaught() -> BaseException | None:
     return getattr(sys, "last_value", None)
 
 
-def _chain(error: BaseException | None) -> Iterator[BaseException]:
-    seen = set()
-    while error is not None and id(error) not in seen:
-        seen.add(id(error))
-        yield error
-        error = error.__cause__ or error.__context__
-
-
-def _mark(error: BaseException) -> None:
-    runs = [run for run in _runs if run.native is not None]
-    for cause in _chain(error):
-        runs += _closed_by.get(vars(cause).get(_NUMBER, (0, 0)), [])
-    stop = death_event(f"process {os.getpid()} ended on {type(error).__name__}")
-    for run in {run.location: run for run in runs}.values():
-        # The job's own error is the one to show.
-        with contextlib.suppress(Exception):
-            if run.has_begun():
-                run.event(stamp(time.time(), 0) + stop)
-
-
 @atexit.register
 def end_job() -> None:
-    if (error := _uncaught()) is not None:
-        _mark(error)
+    note_exiting()
+    error = _uncaught()
+    _end_all(ending_by(error) if error is not None and any(_natives()) else (FINISHED, ""))
+
+
+def _watch_worker() -> None:
+    """A process of `multiprocessing` catches its exception, and ends by _exit()."""
+    global _is_worker_watched
+    finalizers = sys.modules.get("multiprocessing.util")
+    if not finalizers or _is_worker_watched or not sys.modules["multiprocessing"].parent_process():
+        return
+    _is_worker_watched = True
+    finalizers.Finalize(None, _end_worker, exitpriority=-1000)
+    import traceback
+
+    print_exception = traceback.print_exc
+
+    # From Python 3.12 on, this is all that it does with it before the finalizers.
+    @functools.wraps(print_exception)
+    def print_exc(*arguments: Any, **named: Any) -> None:
+        frame, error = current_frame(), sys.exc_info()[1]
+        if error is not None and frame and _is_process_end(frame.f_back):
+            _end_all(ending_by(error))
+        print_exception(*arguments, **named)
+
+    traceback.print_exc = print_exc
 
 
 def _end_worker() -> None:
     error = sys.exc_info()[1]
-    if isinstance(error, SystemExit):
-        # torch.multiprocessing catches a worker's exception, and exits with 1.
-        error = error.__context__ if error.code else None
-    if error is not None:
-        _mark(error)
+    _end_all((FINISHED, "") if error is None else ending_by(error))
     for run in [*_runs]:
         with contextlib.suppress(Exception):
             run.close()
@@ -112,7 +200,6 @@ def _end_worker() -> None:
 def _forget_parent() -> None:
     global _is_worker_watched
     _runs.clear()
-    _closed_by.clear()
     _is_worker_watched = False
 
 

@@ -28,7 +28,7 @@ def extend() -> None:
     @functools.wraps(exit_at_once, assigned=("__name__", "__qualname__", "__doc__"))
     def exit_after_last_words(status: int) -> NoReturn:
         try:
-            say_last_words()
+            say_last_words(status & 0xFF)
         finally:
             exit_at_once(status)
 

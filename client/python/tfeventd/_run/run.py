@@ -133,8 +133,7 @@ class Run:
         self._call_if_open(Writer.sync)
 
     def close(self) -> None:
-        if self.native is not None:
-            ending.note_closing(self)
+        ending.note_closing(self)
         try:
             self._call_if_open(Writer.close)
         finally:
@@ -142,14 +141,6 @@ class Run:
 
     def reopen(self) -> None:
         self._call(Writer.dropped)
-
-    def has_begun(self) -> bool:
-        """False for a lazy run to which nothing was logged."""
-        folder = self.location.folder
-        if not self._settings.lazy or folder is None or self.location.run is not None:
-            return True
-        self._call_if_open(Writer.flush_within_budget)
-        return os.path.isdir(folder) and any(map(is_event_file_name, os.listdir(folder)))
 
     @property
     def dropped(self) -> int:
@@ -200,6 +191,7 @@ class Run:
             native = self.native
             if native is None:
                 native = self.native = self._open(None, False)
+                ending.watch(self)
             try:
                 method(native, *arguments)
                 return

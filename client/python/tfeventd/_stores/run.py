@@ -12,6 +12,7 @@ from collections.abc import Iterator
 
 from .._native import Writer, warn_later
 from .._run import ending
+from .._run.cause import FINISHED
 from .._run.errors import Error, warn
 from .._run.location import Location
 from .._run.run import Run, raise_warnings
@@ -206,8 +207,7 @@ class SpooledRun(Run):
             hold.upload()
 
     def close(self) -> None:
-        if self.native is not None:
-            ending.note_closing(self)
+        ending.note_closing(self)
         if hold := self._close_in_daemon():
             # A logging call such as add_hparams() must not wait. Its writer's close() will.
             if opening.get() and self._whole and self._whole._hold:
@@ -276,13 +276,13 @@ class SpooledRun(Run):
 @atexit.register
 def _finish_at_exit() -> None:
     """A container may take the uploader down as soon as the job has ended."""
-    atexit.unregister(ending.end_job)
     ending.end_job()  # Else its marks would come after the upload.
     for run in list(_runs):
         with contextlib.suppress(Error):  # The library reports what is unwritten at exit.
             if run._route.pickled is None:
                 run._close_in_daemon()
             elif run.native:
+                run.native.end(FINISHED, "")  # The exit would say so after the upload.
                 run.native.flush()
     by_line: dict[Line, list[_Hold]] = {}
     for hold in list(_holds):
