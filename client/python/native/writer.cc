@@ -144,6 +144,7 @@ void bind_writer(nb::module_& module) {
            })
       .def("settle", &PythonWriter::settle)
       .def("close", waiting(&Writer::close))
+      .def("close_unless_lagging", waiting(&Writer::close_unless_lagging))
       .def("dropped", [](PythonWriter& self) { return self.writer().dropped(); });
 
   module.def("note_exiting", client::note_exiting);
