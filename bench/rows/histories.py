@@ -79,7 +79,9 @@ def one_curve(words: str, steps: int) -> Callable[[Trial], Sample]:
         logdir = written(trial.logdir.parent, 0, 1, 1, 1, trial.size(steps, 100), "resume").name
         start = time.perf_counter()
         peaks = [cost(trial, words, logdir)[1] for _ in range(trial.size(10, 1))]
-        return Sample({"time": (time.perf_counter() - start) / len(peaks) * 1e3, "peak": max(peaks)}, 0)
+        return Sample(
+            {"time": (time.perf_counter() - start) / len(peaks) * 1e3, "peak": max(peaks)}, 0
+        )
 
     return contender
 

@@ -10,8 +10,9 @@ namespace {
 using reading::RunSummary;
 
 std::string json_lines(const std::vector<RunSummary>& runs) {
-  const RowFormat format(RowFormat::Style::kJson, prints_to_terminal(),
-                         {"run", "last_step", "last_time", "tags", "bytes", "died", "state", "cause", "first_nan"});
+  const RowFormat format(
+      RowFormat::Style::kJson, prints_to_terminal(),
+      {"run", "last_step", "last_time", "tags", "bytes", "died", "state", "cause", "first_nan"});
   std::string out;
   for (const RunSummary& run : runs) {
     out += format.start(0) + format.text(run.name) + format.start(1);

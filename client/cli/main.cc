@@ -170,11 +170,11 @@ class CommandLine {
   }
 
   void describe_results() {
-    CLI::App& list =
-        add("ls", "List the runs: last step, age, state, cause and first NaN", list_);
+    CLI::App& list = add("ls", "List the runs: last step, age, state, cause and first NaN", list_);
     describe_selection(list, list_.selection);
     list.add_flag("--json", list_.json, "Print a JSON line for each run");
-    describe_selection(add("show", "Show one run: jobs, traceback, settings and scalars", show_), show_.selection);
+    describe_selection(add("show", "Show one run: jobs, traceback, settings and scalars", show_),
+                       show_.selection);
     CLI::App& plot = add("plot", "Draw the curves of the chosen tags", plot_);
     describe_selection(plot, plot_.selection);
     plot.add_flag("-f,--follow", plot_.follow, "Go on as the runs grow and new ones appear");

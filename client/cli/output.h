@@ -8,7 +8,8 @@
 
 namespace tfeventd::cli {
 
-// Gathers bytes for a function, or a descriptor that it does not own. A failed write throws std::system_error.
+// Gathers bytes for a function, or a descriptor that it does not own. A failed write throws
+// std::system_error.
 class Output {
  public:
   using Write = std::function<void(std::string_view)>;

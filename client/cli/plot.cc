@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <map>
 
-#include "cli/text_chart.h"
 #include "cli/follow.h"
 #include "cli/output.h"
 #include "cli/run_words.h"
+#include "cli/text_chart.h"
 
 namespace tfeventd::cli {
 namespace {

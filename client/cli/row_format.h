@@ -7,8 +7,8 @@
 
 namespace tfeventd::cli {
 
-// Spells rows as CSV, as JSON lines, or rounded and with tabs for AlignedRows. A row is start(0), a cell, start(1), a cell
-// and so on, and then end().
+// Spells rows as CSV, as JSON lines, or rounded and with tabs for AlignedRows. A row is start(0), a
+// cell, start(1), a cell and so on, and then end().
 class RowFormat {
  public:
   enum class Style { kCsv, kJson, kTable };
@@ -28,7 +28,8 @@ class RowFormat {
   std::string_view nothing() const { return json_ ? "null" : table_ ? "-" : ""; }
   static std::string_view truth(bool truth) { return truth ? "true" : "false"; }
 
-  // But for a table, the shortest digits that read back as the same double, which is what TensorBoard serves.
+  // But for a table, the shortest digits that read back as the same double, which is what
+  // TensorBoard serves.
   void append_real(std::string& out, double number) const;
 
   // These write into memory that has room, and return the end.

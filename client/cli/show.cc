@@ -40,7 +40,8 @@ Lines last_lines(Lines lines, size_t most, std::string_view noun) {
 }
 
 std::string headline(const RunSummary& run, const Screen& screen) {
-  std::string line = run.name == "." ? "" : without_middle(name_cell(run.name), screen.columns / 3) + ": ";
+  std::string line =
+      run.name == "." ? "" : without_middle(name_cell(run.name), screen.columns / 3) + ": ";
   line += state_cell(run.ending.state_at(reading::wall_time_now()), screen);
   if (const auto step = run.last_step()) line += ", last step " + std::to_string(*step);
   if (run.last_time > 0) line += ", " + age_of(run.last_time) + " ago";
@@ -188,7 +189,8 @@ std::string page_of(const RunSummary& run, const Screen& screen) {
   const std::vector<size_t> shares = fair_shares(wants, room - cause.size());
 
   std::string page = headline(run, screen) + '\n';
-  for (const Lines& lines : {parts[0](shares[0]), cause, parts[1](shares[1]), parts[2](shares[2])}) {
+  for (const Lines& lines :
+       {parts[0](shares[0]), cause, parts[1](shares[1]), parts[2](shares[2])}) {
     if (!lines.empty()) page += '\n' + joined(lines);
   }
   return page;

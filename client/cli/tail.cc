@@ -2,9 +2,9 @@
 #include <bit>
 #include <map>
 
-#include "cli/text_chart.h"
 #include "cli/follow.h"
 #include "cli/output.h"
+#include "cli/text_chart.h"
 
 namespace tfeventd::cli {
 namespace {
@@ -70,7 +70,8 @@ std::string screenful(const std::vector<RunSummary>& runs, const Screen& screen)
   const size_t room = total < screen.rows ? total : std::max<size_t>(screen.rows, 3) - 2;
   const size_t runs_left_out = by_run.size() - std::min(by_run.size(), room);
   if (runs_left_out > 0) {
-    std::ranges::stable_sort(by_run, std::greater(), [](auto& one) { return one[0].run->last_time; });
+    std::ranges::stable_sort(by_run, std::greater(),
+                             [](auto& one) { return one[0].run->last_time; });
     by_run.resize(room);
     std::ranges::sort(by_run, {}, [](auto& one) { return one[0].run; });
   }

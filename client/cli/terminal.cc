@@ -184,8 +184,9 @@ std::string rounded(double number, int digits) {
   }
   std::array<char, 32> letters;
   char* const first = letters.data();
-  return {first,
-          std::to_chars(first, first + letters.size(), number, std::chars_format::general, digits).ptr};
+  return {
+      first,
+      std::to_chars(first, first + letters.size(), number, std::chars_format::general, digits).ptr};
 }
 
 std::string rounded_seconds(double seconds) {

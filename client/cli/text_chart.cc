@@ -92,8 +92,8 @@ std::vector<int64_t> round_steps(const Axis& steps, size_t most) {
     stride *= turn % 3 == 1 ? 2.5L : 2;
   }
   std::vector<int64_t> found;
-  for (Real count = std::ceil(steps.low / stride); count * stride <= steps.high && found.size() <= most;
-       ++count) {
+  for (Real count = std::ceil(steps.low / stride);
+       count * stride <= steps.high && found.size() <= most; ++count) {
     found.push_back(static_cast<int64_t>(count * stride));
   }
   if (found.size() < 2) return {static_cast<int64_t>(steps.low), static_cast<int64_t>(steps.high)};
@@ -201,10 +201,10 @@ Lines TextChart::draw(size_t rows) const {
     std::string& line = lines.emplace_back(margin - 2 - labels[row].size(), ' ');
     line += labels[row] + (labels[row].empty() ? " │" : " ┤");
     for (const auto& [dots, pen] : canvas.row(row)) {
-      line += pen == nullptr ? " "
-                             : screen_.painted(uses_letters_ ? std::string(1, pen->letter)
-                                                             : braille(dots),
-                                               pen->colour);
+      line += pen == nullptr
+                  ? " "
+                  : screen_.painted(uses_letters_ ? std::string(1, pen->letter) : braille(dots),
+                                    pen->colour);
     }
     line.erase(line.find_last_not_of(' ') + 1);
   }

@@ -29,7 +29,8 @@ class TextChart {
   static constexpr size_t kBucketsAColumn = 4;
 
   // With `uses_letters` a cell has its pen's letter, and else 2 by 4 dots.
-  TextChart(const Screen& screen, bool uses_letters) : screen_(screen), uses_letters_(uses_letters) {}
+  TextChart(const Screen& screen, bool uses_letters)
+      : screen_(screen), uses_letters_(uses_letters) {}
 
   // `outline` must outlive it, and not be empty.
   void add(const reading::Outline& outline, Pen pen) { curves_.push_back({&outline, pen}); }

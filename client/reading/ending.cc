@@ -48,7 +48,8 @@ std::vector<Standing> standing_jobs(std::span<const Job> jobs, std::span<const u
     if (trained && job.position < trained->position && !lived_side_by_side(job, *trained)) continue;
     Ending ending = ending_of(job);
     const bool says_nothing = ending.stored == RunState::kUnknown && !job.latest_value;
-    const bool has_handed_over = ending.stored == RunState::kRunning && job.position + 1 == taken_over;
+    const bool has_handed_over =
+        ending.stored == RunState::kRunning && job.position + 1 == taken_over;
     if (!says_nothing && !has_handed_over) standing.push_back({&job, std::move(ending)});
   }
   return standing;
@@ -105,7 +106,10 @@ Ending ending_of(const Job& job) {
   }
   if (death != nullptr) return {death->state, death->cause, death->time};
   if (job.is_finished) return {.stored = RunState::kFinished, .time = job.ends.back().time};
-  if (job.marks_end) return {.stored = RunState::kRunning, .time = job.pace.latest(), .silent_from = job.pace.silent_from()};
+  if (job.marks_end)
+    return {.stored = RunState::kRunning,
+            .time = job.pace.latest(),
+            .silent_from = job.pace.silent_from()};
   return {};
 }
 

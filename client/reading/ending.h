@@ -28,9 +28,9 @@ struct Ending {
   bool operator==(const Ending&) const = default;
 
   RunState stored = RunState::kUnknown;  // Never kSilent.
-  std::string cause;               // Of a death. It may hold any bytes.
-  double time = 0;                 // Of the mark or, while it is running, of its latest value.
-  double silent_from = 0;          // While it is running.
+  std::string cause;                     // Of a death. It may hold any bytes.
+  double time = 0;         // Of the mark or, while it is running, of its latest value.
+  double silent_from = 0;  // While it is running.
   double curve_began = 0;  // When the run's latest job with a curve logged its first point.
 };
 

@@ -6,8 +6,8 @@
 
 namespace tfeventd::reading {
 
-// A whole curve in a bounded number of buckets, each for a range of steps, with every spike and NaN.
-// The ranges double in length as the curve grows. It takes points in any order.
+// A whole curve in a bounded number of buckets, each for a range of steps, with every spike and
+// NaN. The ranges double in length as the curve grows. It takes points in any order.
 class Outline {
  public:
   // What is not finite only sets `has_nan`. Without anything else, `min` is above `max`.

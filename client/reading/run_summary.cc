@@ -46,7 +46,8 @@ RunSummary Summarizer::update(const Folder& run) {
   summary.last_time = reader_->last_time();
   summary.ending = reader_->ending();
   if (detail_.jobs) {
-    for (const uint32_t job : reader_->order_of_jobs()) summary.jobs.push_back(reader_->jobs()[job]);
+    for (const uint32_t job : reader_->order_of_jobs())
+      summary.jobs.push_back(reader_->jobs()[job]);
   }
   if (detail_.text_settings) summary.text_settings = text_settings_.all();
   summary.way_to_parent = reader_->way_to_parent();

@@ -56,7 +56,7 @@ struct RunSummary {
   uint64_t bytes = 0;
   std::optional<double> last_time;
   Ending ending;
-  std::vector<Job> jobs;  // In order.
+  std::vector<Job> jobs;      // In order.
   std::string way_to_parent;  // If it says that it is a sub-run.
   // These two are about all its tags, chosen or not.
   bool has_only_single_points = false;

@@ -268,7 +268,8 @@ std::vector<RunSummary> read_whole_runs(const std::vector<Folder>& folders, cons
   for (Node& node : nodes) place(node);
   std::vector<RunSummary> runs;
   for (Node& node : nodes) {
-    if (node.row != &node || is_only_a_parent(node) || !chosen.contains(node.summary.name)) continue;
+    if (node.row != &node || is_only_a_parent(node) || !chosen.contains(node.summary.name))
+      continue;
     runs.push_back(std::move(node.summary));
     runs.back().tags = std::move(node.metrics);
   }
@@ -277,7 +278,8 @@ std::vector<RunSummary> read_whole_runs(const std::vector<Folder>& folders, cons
 
 RunTable read_run_table(const std::vector<Folder>& folders, const Choice& choice, bool min_max,
                         const Listener& listener) {
-  std::vector<RunSummary> runs = read_whole_runs(folders, choice, listener, {.text_settings = true});
+  std::vector<RunSummary> runs =
+      read_whole_runs(folders, choice, listener, {.text_settings = true});
   adopt_text_settings(runs);
   return table_of(runs, min_max);
 }

@@ -10,8 +10,8 @@
 
 namespace tfeventd::reading {
 
-// The chosen runs with their scalars, in which a folder that only holds a part of a run's results is
-// summed up with that run. `folders` has parents before their children.
+// The chosen runs with their scalars, in which a folder that only holds a part of a run's results
+// is summed up with that run. `folders` has parents before their children.
 std::vector<RunSummary> read_whole_runs(const std::vector<Folder>& folders, const Choice& choice,
                                         const Listener& listener, const Detail& detail);
 

@@ -1,4 +1,4 @@
-tfeventd_test(client SOURCES held_lock_test.cc process_test.cc writer_test.cc
+tfeventd_test(client SOURCES ending_test.cc held_lock_test.cc process_test.cc writer_test.cc
               LIBRARIES tfeventd_client tfeventd_test_support)
 target_include_directories(client_test PRIVATE ${PROJECT_SOURCE_DIR}/client/cpp/src)
 

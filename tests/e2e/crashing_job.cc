@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <tfeventd/tfeventd.h>
+#include <tfeventd/writer.h>
 #include <unistd.h>
 
 #include <array>
@@ -133,6 +134,14 @@ const std::map<std::string, std::function<void()>> kDeaths{
     {"abort", [] { std::abort(); }},
     {"term", [] { ::raise(SIGTERM); }},
     {"_exit", [] { ::_exit(3); }},
+    {"exit", [] { std::exit(3); }},
+    {"static",
+     [] {
+       static const auto lasting = tfeventd::Writer::for_directory("slow/static");
+       std::exit(3);
+     }},
+    {"throw", [] { throw std::out_of_range("no such layer"); }},
+    {"fail", [] { tfeventd_fail(writer, "the solver diverged"); }},
     {"overflow", [] { recurse(guarded); }},
     // The library holds its lock while it copies these bytes.
     {"in-call",

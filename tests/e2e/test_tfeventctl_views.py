@@ -89,7 +89,9 @@ def test_ls_tells_all_ends_apart(sweep):
         "raised": ("failed", True, TRACEBACK, {"tag": "loss", "step": 0}),
         "theirs": ("unknown", False, None, None),
     }
-    assert [line.split(" B ")[1].strip() for line in screen(200, 9, "ls", sweep, NO_COLOR="1")[1:]] == [
+    assert [
+        line.split(" B ")[1].strip() for line in screen(200, 9, "ls", sweep, NO_COLOR="1")[1:]
+    ] == [
         "finished  loss is inf at step 1",
         "finished",
         "silent",
@@ -174,7 +176,9 @@ def test_show_has_jobs_traceback_settings_and_extremes(tmp_path):
     write_job(run, [5, 9, 0.5, 7], killed(), ago=90_000)
     write_job(run, {3: 2, 4: math.nan, 5: 1}, failed(), number=1)
     write_job(run / "1700000000.0", [], FINISHED, more=hparams({"lr": 0.001, "net": "a b"}, {}))
-    shown = re.sub(r"\d+-\d+-\d+ \d+:\d+:\d+", "1970-01-01 00:00:00", tfeventctl("show", tmp_path).stdout)
+    shown = re.sub(
+        r"\d+-\d+-\d+ \d+:\d+:\d+", "1970-01-01 00:00:00", tfeventctl("show", tmp_path).stdout
+    )
     assert shown.splitlines() == [
         "version_0: failed, last step 5, 60 min ago",
         "",
@@ -199,7 +203,9 @@ def test_show_asks_for_one_of_several_runs(sweep):
 
 
 def test_show_fits_one_screen_and_keeps_the_users_own_line(tmp_path):
-    library = '\n  File "/env/lib/python3.12/site-packages/torch/nn/module.py", line 9, in f\n    g()'
+    library = (
+        '\n  File "/env/lib/python3.12/site-packages/torch/nn/module.py", line 9, in f\n    g()'
+    )
     tags = [f"train/{'long_' * 20}{number}" for number in range(40)]
     settings = hparams({f"setting_{number}": number for number in range(200)}, {})
     for number in range(30):
@@ -323,7 +329,9 @@ def test_tail_follows_something_of_every_run_that_fits(tmp_path):
 def test_a_table_is_aligned_and_rounded_from_its_first_row_to_its_last(tmp_path):
     write_event_file(tmp_path / "a", framed(*(scalar_event(i, {"x": 0.1}) for i in range(9000))))
     write_event_file(tmp_path / "准确准确", framed(scalar_event(1, {"longer": 1 / 3})))
-    lines = tfeventctl("export", tmp_path, "--format", "table", env={"TZ": "UTC"}).stdout.splitlines()
+    lines = tfeventctl(
+        "export", tmp_path, "--format", "table", env={"TZ": "UTC"}
+    ).stdout.splitlines()
     assert [len(lines), *lines[:2], lines[-1]] == [
         9002,
         "run       tag     step  wall_time            value",

@@ -30,7 +30,7 @@ std::vector<fs::path> event_files(const fs::path& folder) {
   return files;
 }
 
-bool visit_events(const fs::path& file, const std::function<void(const pb::Event&)>& visit) {
+static bool visit_all(const fs::path& file, const std::function<void(const pb::Event&)>& visit) {
   using Kind = record::Item::Kind;
   record::RecordReader reader(record::file_source(file));
   pb::Event event;
@@ -42,8 +42,25 @@ bool visit_events(const fs::path& file, const std::function<void(const pb::Event
         (item.offset == 0 && event.file_version() != "brain.Event:2")) {
       throw std::runtime_error(file.string() + " is damaged at " + std::to_string(item.offset));
     }
-    if (!event.has_file_version() && event.session_log().msg() != record::kFinishMark) visit(event);
+    if (!event.has_file_version()) visit(event);
   }
+}
+
+bool visit_events(const fs::path& file, const std::function<void(const pb::Event&)>& visit) {
+  return visit_all(file, [&](const pb::Event& event) {
+    if (event.session_log().msg() != record::kFinishMark) visit(event);
+  });
+}
+
+std::vector<std::string> read_end_marks(const fs::path& folder) {
+  std::vector<std::string> marks;
+  for (const fs::path& file : event_files(folder)) {
+    visit_all(file, [&](const pb::Event& event) {
+      const pb::SessionLog& log = event.session_log();
+      if (log.status() == pb::SessionLog::STOP) marks.push_back(log.msg());
+    });
+  }
+  return marks;
 }
 
 std::vector<pb::Event> read_events(const fs::path& folder) {

@@ -33,7 +33,8 @@ class AlignedRows {
     for (const auto line : std::views::split(lines, '\n')) {
       if (line.empty()) continue;
       auto& row = rows.emplace_back();
-      for (const auto cell : std::views::split(line, '\t')) row.emplace_back(cell.begin(), cell.end());
+      for (const auto cell : std::views::split(line, '\t'))
+        row.emplace_back(cell.begin(), cell.end());
     }
     return rows;
   }

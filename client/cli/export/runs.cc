@@ -59,7 +59,8 @@ void export_runs(const ExportCommand& command, const Source& source, Output& out
     std::ranges::stable_partition(table.rows, std::not_fn(&RunTable::Row::has_died));
   }
   table.columns.insert(table.columns.begin(), "run");
-  const RowFormat format(RowFormat::style_named(command.format), prints_to_terminal(), table.columns);
+  const RowFormat format(RowFormat::style_named(command.format), prints_to_terminal(),
+                         table.columns);
   out.buffer() += format.header();
   for (const RunTable::Row& row : table.rows) {
     std::string& line = out.buffer().append(format.start(0)).append(format.name(row.run));

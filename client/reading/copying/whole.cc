@@ -23,7 +23,9 @@ class Seams {
     const bool must_begin = is_first ? mark.way_to_parent.empty() && !way_to_parent_.empty()
                                      : begins_job && !is_version;
     if (must_begin || (mark.continues && (begins_job || is_first))) {
-      write_(version_record(event.wall_time, event.file_version, way_to_parent_, marks_end || mark.marks_end), events_);
+      write_(version_record(event.wall_time, event.file_version, way_to_parent_,
+                            marks_end || mark.marks_end),
+             events_);
       if (is_version) return;
     }
     if (!mark.continues) write_(events_.record(), events_);

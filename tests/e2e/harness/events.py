@@ -19,9 +19,9 @@ def event_files(folder: Path) -> list[Path]:
 
 
 def is_finish_mark(record: bytes) -> bool:
-    return record.endswith(FINISHED.encode()) and Event.FromString(record).session_log == SessionLog(
-        status=SessionLog.STOP, msg=FINISHED
-    )
+    return record.endswith(FINISHED.encode()) and Event.FromString(
+        record
+    ).session_log == SessionLog(status=SessionLog.STOP, msg=FINISHED)
 
 
 def read_records(path: Path) -> list[bytes]:

@@ -1,9 +1,11 @@
 """The frameworks that are too large for CI. scripts/check-frameworks installs and runs them."""
 
 import functools
+import subprocess
 import sys
 from types import SimpleNamespace
 
+import pytest
 from flushes import assert_only_the_first_waits
 from same_training import TRAININGS, assert_same_training
 from stable_baselines3.common import logger
@@ -11,6 +13,8 @@ from transformers.integrations import TensorBoardCallback
 
 from harness.build import run
 from harness.events import read_scalars
+from harness.tool import json_lines, tfeventctl
+from harness.waiting import wait_until
 from tfeventd import SummaryWriter, read_runs
 
 
@@ -45,3 +49,54 @@ def test_stable_baselines3_flush_waits_only_the_first_time(daemon, monkeypatch):
     output = logger.TensorBoardOutputFormat("run")
     assert_only_the_first_waits(daemon, output.writer, lambda: output.write({"a": 1}, {"a": ()}))
     output.close()
+
+
+DIVISION = ("failed", "ZeroDivisionError: division by zero")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (["+width=0"], {"0": DIVISION}),
+        (
+            ["--multirun", "+width=0,1,a"],
+            {
+                "0": DIVISION,
+                "1": ("finished", ""),
+                "a": ("failed", "TypeError: unsupported operand type(s) for /: 'int' and 'str'"),
+            },
+        ),
+    ],
+)
+def test_an_exception_under_hydra(arguments, expected):
+    assert ends_of_training("ending_hydra.py", *arguments) == expected
+    assert "1 / config.width" in tfeventctl("show", "logs/0").stdout
+
+
+def test_one_ls_tells_the_trials_of_an_optuna_sweep_apart():
+    def rows():
+        return json_lines("ls", "logs", "--json")
+
+    job = ["tfeventd-run", sys.executable, TRAININGS / "ending_optuna.py"]
+    with subprocess.Popen(job, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as sweep:
+        assert sweep.stdout.readline() == "over\n"
+        wait_until(lambda: all(row["state"] != "running" for row in rows()), "the last marks")
+        print(tfeventctl("ls", "logs").stdout)
+        found = rows()
+        sweep.communicate("\n")
+    kinds = {
+        "finishes": ("finished", None),
+        "pruned": ("finished", None),
+        "diverges": ("finished", None),
+        "raises": ("failed", 'raise ValueError("the batch is too large")'),
+        "left-open": ("failed", 'return {}["width"]'),
+        "killed": ("killed", None),
+        "hangs": ("silent", None),
+    }
+    assert len(found) == 30
+    for row in found:
+        kind = row["run"][3:]
+        state, code = kinds[kind]
+        assert row["state"] == state, row
+        assert row["first_nan"] == ({"tag": "loss", "step": 10} if kind == "diverges" else None)
+        assert not code or code in tfeventctl("show", f"logs/{row['run']}").stdout

@@ -10,8 +10,10 @@ import decoded
 
 from harness.build import run
 from harness.events import writer_of
+from harness.tool import json_lines
 
 TRAININGS = Path(__file__).parent / "trainings"
+_ENV = {"OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo"}
 
 # These measure the speed of the run.
 _TIMINGS = re.compile(r"runtime|per_second|^time/fps")
@@ -39,6 +41,14 @@ def _runs_not_by_tfeventd(logs):
     return {str(file.parent.relative_to(logs)) for file in files}
 
 
+def ends_of_training(script, *arguments, launcher=()):
+    """Under tfeventd-run: the state of each run, and the first line of its cause."""
+    job = ["tfeventd-run", "--stay", sys.executable, *launcher, TRAININGS / script, *arguments]
+    print(run(*job, env=_ENV, check=False).stderr)
+    rows = json_lines("ls", "logs", "--json")
+    return {row["run"]: (row["state"], (row["cause"] or "").partition("\n")[0]) for row in rows}
+
+
 def assert_same_training(script, launcher=(), left=()):
     """Returns the folder that the job logged to under tfeventd-run.
 
@@ -49,7 +59,7 @@ def assert_same_training(script, launcher=(), left=()):
 
     def train(folder, *prefix):
         folder.mkdir()
-        run(*prefix, *command, cwd=folder, env={"OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo"})
+        run(*prefix, *command, cwd=folder, env=_ENV)
 
     with ThreadPoolExecutor() as pool:
         for job in [pool.submit(train, plain), pool.submit(train, wrapped, "tfeventd-run")]:

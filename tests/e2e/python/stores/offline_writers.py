@@ -10,7 +10,7 @@ from jobs import points, run_job, started_job
 from logs import OBEDIENT, contents, do, stays
 
 from harness.build import run
-from harness.events import death_marks, event_files, read_events, read_scalars, story, writer_of
+from harness.events import endings, event_files, read_events, read_scalars, story, writer_of
 from harness.stores import uploaders
 from harness.waiting import wait_until
 
@@ -104,14 +104,22 @@ def test_spool_waits_for_the_backlog_of_a_job_that_was_killed_with_its_daemon(
     assert read_scalars(fetch() / "run") == {"a": points(2)}
 
 
-def test_exception_that_ends_the_job_is_marked_in_the_bucket_before_the_exit(bucket, fetch):
-    script = """
-        with SummaryWriter(sys.argv[1]) as w:
-            w.add_scalar("a", 0, 0)
-            1 / 0
-    """
-    assert run_job(script, f"{bucket.url}/run", check=False).returncode == 1
-    assert "ZeroDivisionError" in death_marks(fetch() / "run")[-1]
+@pytest.mark.parametrize(
+    ("last", "state", "cause"),
+    [
+        ("with w: 1 / 0", "failed", "ZeroDivisionError"),
+        ("1 / 0", "failed", "ZeroDivisionError"),
+        ("exit(1)", "failed", "exit status 1"),
+        ("w.close()", "finished", ""),
+        ("", "finished", ""),
+    ],
+)
+def test_the_jobs_end_is_in_the_bucket_before_the_exit(bucket, fetch, last, state, cause):
+    script = f"w = SummaryWriter(sys.argv[1], lazy=True); w.add_scalar('a', 0, 0)\n{last}"
+    run_job(script, f"{bucket.url}/run", check=False)
+    assert [(end, why.partition(":")[0]) for end, why in endings(fetch() / "run")] == [
+        (state, cause)
+    ]
 
 
 def test_two_nodes_of_one_name_both_arrive(bucket, fetch, spools):
