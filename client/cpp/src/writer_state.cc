@@ -122,7 +122,6 @@ Writer::State::Binding& Writer::State::rebind() {
   return binding;
 }
 
-<<<<<<< HEAD
 void Writer::State::end(Ending ending, std::string_view cause) {
   if (closed_.load()) throw client::closed_error(label_);
   if (const Binding* current = own_binding()) {
@@ -151,24 +150,17 @@ void Writer::State::end_before_closing(const Binding& current) {
   });
 }
 
-void Writer::State::close() {
-=======
 void Writer::State::close(bool even_if_lagging) {
->>>>>>> main
   client::CallMark::refuse_reentry();
   if (closed_.exchange(true)) return;
   Binding& current = *binding_.load();
   if (current.link->inherited() || current.unbound.exchange(true)) return;
   try {
-<<<<<<< HEAD
     end_before_closing(current);
-    current.link->flush(*current.channel, client::Link::Wait::kClose);
-=======
     using enum client::Link::Wait;
     if (even_if_lagging || current.link->flush(*current.channel, kFlushUnlessLagging)) {
       current.link->flush(*current.channel, kClose);
     }
->>>>>>> main
   } catch (...) {
     unbind(*current.link, *current.channel);
     throw;

@@ -42,12 +42,8 @@ class __attribute__((visibility("hidden"))) Writer::State {
   }
 
   void purge(int64_t step);
-<<<<<<< HEAD
   void end(Ending ending, std::string_view cause);
-  void close();
-=======
   void close(bool even_if_lagging = true);
->>>>>>> main
   uint64_t dropped() const;
 
  private:

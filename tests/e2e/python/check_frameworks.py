@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 from flushes import assert_only_the_first_waits
-from same_training import TRAININGS, assert_same_training
+from same_training import TRAININGS, assert_same_training, ends_of_training
 from stable_baselines3.common import logger
 from transformers.integrations import TensorBoardCallback
 
