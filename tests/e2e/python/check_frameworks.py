@@ -77,7 +77,7 @@ def test_one_ls_tells_the_trials_of_an_optuna_sweep_apart():
     def rows():
         return json_lines("ls", "logs", "--json")
 
-    job = ["tfeventd-run", sys.executable, TRAININGS / "ending_optuna.py"]
+    job = ["env", "TZ=PST8", "tfeventd-run", sys.executable, TRAININGS / "ending_optuna.py"]
     with subprocess.Popen(job, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as sweep:
         assert sweep.stdout.readline() == "over\n"
         wait_until(lambda: all(row["state"] != "running" for row in rows()), "the last marks")

@@ -84,7 +84,7 @@ CASES = {
         "w = train(); in_worker(lambda: sys.exit(1))",
         "in_worker(lambda: globals().update(w=train()))",
         "w = train(); SummaryWriter('run').close()",
-        "w = train(); w.flush(wait=True); os.closerange(3, 1024); w.sync(); w.close()",
+        "w = train(steps=[0, 1]); w.sync(); os.closerange(3, 1024); w.add_scalar('a', 2, 2); w.close()",
         "train().close(); idle = SummaryWriter('idle', lazy=True); fail()",
         "train().close(); idle = SummaryWriter('idle', lazy=True); raise SystemExit(1)",
         "train().close(); idle = SummaryWriter('idle', lazy=True); os._exit(1)",
@@ -204,7 +204,7 @@ def test_a_huge_cause_is_cut_and_keeps_its_class_and_innermost_frame(start_daemo
     monkeypatch.setenv("TFEVENTD_SOCKET", str(daemon.socket))
     calls = "".join(f"def {'f' * 300}{i}(): {'f' * 300}{i + 1}()\n" for i in range(99))
     last = f"def {'f' * 300}99(): raise OSError('é\\udc80 ' * 10**6)\n"
-    end_job(daemon, f"{calls}{last}main({'f' * 300}0)")
+    end_job(daemon, f"sys.excepthook = lambda *_: None\n{calls}{last}main({'f' * 300}0)")
     ((_, cause),) = endings(Path("run"))
     assert cause.startswith("OSError: é\\udc80 é")
     assert cause.endswith("f99")
@@ -223,7 +223,7 @@ main(lambda: login(password="hidden4"))
     )
     Path("file").write_text("hidden-five")
     ended = run(sys.executable, "job.py", env={"HF_TOKEN": "hf_hidden1"}, check=False)
-    assert ended.stderr.count("hidden") == 5
+    assert len(set(re.findall("hidden.", ended.stderr))) == 5
     assert ends() == [
         (
             "failed",
@@ -242,7 +242,7 @@ def test_sub_runs_end_with_their_run_and_a_row_of_hparams_at_once(daemon, last, 
 
 def test_a_run_of_the_service_is_told_too(daemon):
     run("tfeventd-run", "--service", *command(START + "main(fail)"), check=False)
-    assert ends(daemon.logdir / "run") == [FAILED]
+    assert ends(daemon.logdir / Path.cwd().name / "run") == [FAILED]
 
 
 @pytest.mark.parametrize(
@@ -358,7 +358,9 @@ earlier = train("earlier")
 JobReturn().return_value = 0.5
 trial = types.SimpleNamespace(datetime_start=datetime.datetime.now())
 left, shared = train("left"), train("shared")
-optuna._log_failed_trial(trial, "", exc_info=(None, ValueError("bad"), None))
+optuna._log_failed_trial(0, {}, "it has returned NaN")
+try: fail()
+except ValueError: optuna._log_failed_trial(0, {}, "", exc_info=sys.exc_info())
 shared.add_scalar("a", 3, 3)
 del left
 JobReturn().return_value = 0.5

@@ -5,6 +5,7 @@ The writers that it has left open are dropped later, when the exception is no lo
 
 from __future__ import annotations
 
+import contextlib
 import sys
 import time
 
@@ -19,14 +20,14 @@ if TYPE_CHECKING:
 
 
 def _watch_optuna(module: Any, tell: Tell) -> None:
-    log = getattr(module, "_log_failed_trial", None)
-    if log is None:
-        return
+    log = module._log_failed_trial
 
-    def log_failed_trial(trial: Any, *arguments: Any, **named: Any) -> None:
-        if failure := named.get("exc_info"):
-            tell(failure[1], trial.datetime_start.timestamp())
-        log(trial, *arguments, **named)
+    def log_failed_trial(*arguments: Any, **named: Any) -> None:
+        # There may be no exception, and a later release may keep these elsewhere.
+        with contextlib.suppress(Exception):
+            _, error, traceback = named["exc_info"]
+            tell(error, traceback.tb_frame.f_locals["trial"].datetime_start.timestamp())
+        log(*arguments, **named)
 
     module._log_failed_trial = log_failed_trial
 
@@ -66,4 +67,5 @@ def watch(tell: Tell) -> None:
     """Those that the job has imported by now."""
     for name in [*_unwatched]:
         if name in sys.modules and (begin := _unwatched.pop(name, None)):
-            begin(sys.modules[name], tell)
+            with contextlib.suppress(AttributeError):  # A release that has other names.
+                begin(sys.modules[name], tell)
