@@ -1,9 +1,11 @@
-// Prints how many events the given files hold beside their version records. Any damage is an error.
+// Prints how many events the given files hold beside their version records and the marks that a job
+// has finished. Any damage is an error.
 
 #include <cstdint>
 #include <iostream>
 #include <span>
 
+#include "record/end_mark.h"
 #include "record/record_reader.h"
 
 int main(int argc, char** argv) {
@@ -16,7 +18,7 @@ int main(int argc, char** argv) {
         std::cerr << path << " is damaged at offset " << item.offset << '\n';
         return 1;
       }
-      events += item.offset > 0 ? 1 : 0;
+      events += item.offset > 0 && !item.payload.ends_with(tfeventd::record::kFinishMark) ? 1 : 0;
     }
   }
   std::cout << events << '\n';

@@ -84,6 +84,8 @@ struct Slice {
   Slice front(uint64_t max_bytes, uint64_t max_count = UINT64_MAX) const;
   void drop_front(const Slice& front);
 
+  uint64_t events() const { return is_end_mark ? 0 : count; }
+
   // As they will be in the file.
   uint64_t size() const;
   void for_each_piece(const Bytes::Sink& sink) const;

@@ -496,7 +496,7 @@ void Run::publish_state() {
   file_name_ = file_ ? std::string_view(file_->name()) : "";
   file_bytes_ = file_ ? file_->size() : 0;
   events_to_repeat_ = 0;
-  for (const Slice& records : to_repeat_) events_to_repeat_ += records.count;
+  for (const Slice& records : to_repeat_) events_to_repeat_ += records.events();
 }
 
 bool Run::is_worth_a_periodic_sync() {

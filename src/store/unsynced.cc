@@ -50,8 +50,11 @@ void Unsynced::mark_synced(const Snapshot& snapshot) {
 Unsynced::Loss Unsynced::take_all() {
   const os::Lock lock(mutex_);
   Loss loss{copies_.take_all()};
-  for (const Slice& records : loss.kept) loss.kept_events += records.count;
-  loss.other_events = events_ - accounted_events_ - loss.kept_events;
+  loss.other_events = events_ - accounted_events_;
+  for (const Slice& records : loss.kept) {
+    loss.kept_events += records.events();
+    loss.other_events -= records.count;
+  }
   accounted_events_ = events_;
   for (const Beginning& beginning : beginnings_) loss.begun.push_back(beginning.job);
   files_.clear();

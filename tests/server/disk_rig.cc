@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <random>
 
+#include "record/end_mark.h"
 #include "record/record_reader.h"
 
 namespace tfeventd::test {
@@ -134,7 +135,8 @@ std::vector<int64_t> steps_of(const FaultDisk::Contents& disk, const std::string
           event.has_file_version() != (item.offset == 0)) {
         throw std::runtime_error(path + " is no version record and then events");
       }
-      if (item.offset > 0) steps.push_back(event.step());
+      const bool is_finish = event.session_log().msg() == record::kFinishMark;
+      if (item.offset > 0 && !is_finish) steps.push_back(event.step());
     }
   }
   return steps;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <protozero/pbf_reader.hpp>
 
+#include "record/end_mark.h"
 #include "record/record_reader.h"
 
 namespace tfeventd::test {
@@ -35,7 +36,8 @@ std::string story_of(const FaultDisk::Contents& disk) {
     if (!names.empty()) story += " |";
     record::RecordReader reader(record::memory_source(bytes));
     for (record::Item item; (item = reader.next()).kind == record::Item::Kind::kRecord;) {
-      story += " " + word_for(item.payload, names);
+      if (!item.payload.ends_with(record::kFinishMark))
+        story += " " + word_for(item.payload, names);
     }
     names.push_back(std::filesystem::path(path).filename());
   }
