@@ -63,9 +63,10 @@ void Run::make_file() {
   const std::string own = last_name_of(*writing_);
   const bool is_overtaken = latest > own && !neighbours_.is_own_file(latest);
   const bool is_late = writing_->is_late() || (writing_->was_held_up && is_overtaken);
+  const auto opened_at = writing_->opened_at;
   std::string before = is_late ? own : latest;
   file_.emplace(context_.disk, context_.open_files, spec_.folder, [&] {
-    return before = is_late ? late_file_name(before, writing_->opened_at, spec_.suffix)
+    return before = is_late ? late_file_name(before, opened_at, spec_.suffix)
                             : next_file_name(before, now, host_name(), spec_.suffix);
   });
   is_file_late_ = is_late;
