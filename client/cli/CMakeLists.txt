@@ -51,3 +51,8 @@ endif()
 target_link_libraries(tfeventctl PRIVATE fmt::fmt-header-only)
 target_compile_definitions(tfeventctl PRIVATE TFEVENTD_VERSION="${PROJECT_VERSION}")
 install(TARGETS tfeventctl)
+
+# RapidJSON 1.1 adds to a null pointer to find that its stack is empty.
+if(TFEVENTD_SANITIZE MATCHES undefined)
+  set_source_files_properties(send/json.cc PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
+endif()

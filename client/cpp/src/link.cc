@@ -239,7 +239,7 @@ bool Link::flush(Channel& channel, Wait kind) {
       optional ? std::min(kStuckAfter, channel.behaviour.timeout) : channel.behaviour.timeout;
   // A writer's sub-runs are closed one after the other, and one wait serves them all.
   const bool has_just_waited = kind == Wait::kClose && gave_up_at_ == ring_->progress_mark() &&
-                               began - gave_up_when_ < 100ms;
+                               began - gave_up_when_ < 100ms && timeout <= gave_up_after_;
   const bool spins = kind != Wait::kSync && !ring_->slow_disk() && spinning_.is_worth_a_try();
   const auto asked = Clock::now();
   const bool in_time = wait_until(channel.behaviour.on_wait, has_just_waited ? 0ms : timeout,
@@ -256,6 +256,7 @@ bool Link::flush(Channel& channel, Wait kind) {
                                                     : "flush";
     const Error error = timeout_error(channel, call + "() gave up", timeout);
     gave_up_when_ = Clock::now();
+    gave_up_after_ = timeout;
     throw Error(error);
   }
   if (!in_time && kind == Wait::kClose) {

@@ -143,6 +143,7 @@ class Link {
   std::optional<uint64_t> gave_up_at_ GUARDED_BY(mutex_);
   std::optional<uint64_t> silent_at_ GUARDED_BY(mutex_);
   Clock::time_point gave_up_when_ GUARDED_BY(mutex_);
+  std::chrono::milliseconds gave_up_after_ GUARDED_BY(mutex_){};
   std::chrono::milliseconds exit_timeout_ GUARDED_BY(mutex_);
   WaitBudget flush_budget_ GUARDED_BY(mutex_){Clock::now()};
   Spinning spinning_ GUARDED_BY(mutex_);
