@@ -45,7 +45,8 @@ void interrupt_a_copy(Writer& writer, const std::function<void()>& action) {
 
 // The same, for a fork() whose child ends at once.
 void interrupt_a_fork(Writer&, const std::function<void()>& action) {
-  handle(SIGUSR1, action);
+  // TSan may put the handler off until after the fork, and then runs it in the child too.
+  handle(SIGUSR1, [&, parent = ::getpid()] { ::getpid() == parent ? action() : void(); });
   in_fork = [] { std::raise(SIGUSR1); };
   if (::fork() == 0) ::_exit(0);
 }
