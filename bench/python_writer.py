@@ -62,17 +62,6 @@ def embeddings(writer: Any, count: int) -> int:
     return count
 
 
-def pr_curves(predictions: Any) -> Work:
-    labels = (predictions > predictions.roll(1)).long()
-
-    def log(writer: Any, count: int) -> int:
-        for step in range(count):
-            writer.add_pr_curve(TAGS[0], labels, predictions, step)
-        return count
-
-    return log
-
-
 def work(name: str) -> Work:
     if name == "float":
         return floats
@@ -91,8 +80,7 @@ def work(name: str) -> Work:
     }
     if name in works:
         return works[name]
-    array = torch.from_numpy(np.load(sys.argv[5]))
-    return pr_curves(array) if name == "pr-curve" else repeated(f"add_{name}", array)
+    return repeated(f"add_{name}", torch.from_numpy(np.load(sys.argv[5])))
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.build import ROOT, program
+from pictures import photo
 from trial import Row, Sample, Trial
 
 Values = NDArray[np.float32]
@@ -15,14 +16,6 @@ Values = NDArray[np.float32]
 
 def weights(count: int) -> Values:
     return np.random.default_rng(0).standard_normal(count, dtype=np.float32)
-
-
-def photo() -> Values:
-    from matplotlib.cbook import get_sample_data
-    from PIL import Image
-
-    with Image.open(str(get_sample_data("grace_hopper.jpg", asfileobj=False))) as image:
-        return np.asarray(image, np.float32)[:512].transpose(2, 0, 1) / np.float32(255)
 
 
 def contenders(

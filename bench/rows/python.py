@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,6 @@ from numpy.typing import NDArray
 
 from harness.build import BUILD, ROOT, run
 from harness.private_daemons import PrivateDaemons
-from rows.cpp_summaries import Values, photo, weights
 from trial import Row, Sample, Trial
 
 Contender = Callable[[Trial], Sample]
@@ -37,24 +35,17 @@ def logging(library: str, work: str, count: int, values: Input | None = None) ->
         if values:
             np.save(array, np.ascontiguousarray(values()))
         calls = trial.size(count, 4)
-        sample = trial.run(*PYTHON, script, library, trial.logdir, work, calls, array)
-        stored = sum(path.stat().st_size for path in trial.logdir.rglob("*tfevents*"))
-        return replace(sample, figures={**sample.figures, "size": stored / sample.events / 1e3})
+        return trial.run(*PYTHON, script, library, trial.logdir, work, calls, array)
 
     return contender
 
 
-def row(work: str, title: str, ours: int, theirs: int, values: Input | None = None) -> Row:
+def row(work: str, title: str, ours: int, theirs: int) -> Row:
     """`ours` and `theirs` are numbers of calls, which take each writer a second or so."""
     peers = LIBRARIES if work == "float" else ["PyTorch"]
-    contenders = {"tfeventd": logging("tfeventd", work, ours, values)}
-    contenders |= {peer: logging(LIBRARIES[peer], work, theirs, values) for peer in peers}
-    units = {"time": "µs", "size": "kB"} if work == "image" else {"time": "µs"}
-    return Row(f"python-{work}", f"{VERSION} {title}, close included", units, contenders)
-
-
-def predictions() -> Values:
-    return (1 / (1 + np.exp(-3 * weights(50_000)))).astype(np.float32)
+    contenders = {"tfeventd": logging("tfeventd", work, ours)}
+    contenders |= {peer: logging(LIBRARIES[peer], work, theirs) for peer in peers}
+    return Row(f"python-{work}", f"{VERSION} {title}, close included", {"time": "µs"}, contenders)
 
 
 def training(library: str) -> Contender:
@@ -96,9 +87,6 @@ ROWS = [
     row("scalars", "`add_scalars` of five keys", 200_000, 2000),
     row("text", "`add_text` of one line", 1_000_000, 10_000),
     row("flush", "ten scalars and a `flush()` that waits", 5000, 1000),
-    row("histogram", "`add_histogram` of 1M floats", 1000, 80, lambda: weights(10**6)),
-    row("image", "`add_image` of a 512×512 photo", 300, 10, photo),
-    row("pr-curve", "`add_pr_curve` of 50,000 predictions", 5000, 400, predictions),
     row("embedding", "`add_embedding` of 10×4 values", 2000, 200),
     Row(
         "python-loop",

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageSequence
 
 from harness.events import read_events
-from rows.cpp_summaries import photo
+from pictures import photo
 from rows.python import logging
 from trial import Row, Sample, Trial
 
