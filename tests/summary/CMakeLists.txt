@@ -1,5 +1,5 @@
 # What the shared library does not export, such as the vector code and its portable twins.
-tfeventd_test(summary_kernels SOURCES buckets_test.cc deflate_test.cc pixels_test.cc
+tfeventd_test(summary_kernels SOURCES buckets_test.cc counting_test.cc pixels_test.cc png_test.cc
               LIBRARIES tfeventd_proto tfeventd_summary PkgConfig::ISAL)
 
 # The public calls, through the shared library as a job sees them.

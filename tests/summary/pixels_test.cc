@@ -6,22 +6,22 @@
 #include <cmath>
 #include <random>
 
-#include "summary/media/png.h"
+#include "isas.h"
 
 namespace tfeventd::summary {
 namespace {
 
 using Levels = std::vector<uint8_t>;
 
-Picture drawn(const TensorView& view, const ImageOptions& options = {}, Isa isa = best_isa()) {
-  return {
-      "t", as_image_batch(Array("t", "pixels", view), options.channels_first), {}, options, isa};
+Picture drawn(const TensorView& view, const ImageOptions& options = {}) {
+  return {"t", as_image_batch(Array("t", "pixels", view), options.channels_first), {}, options};
 }
 
 Levels levels_of(const Picture& picture) {
   Levels levels;
-  picture.for_each_row([&](const uint8_t* row, const uint8_t*) {
-    levels.insert(levels.end(), row, row + picture.row_bytes());
+  picture.draw([&] {
+    levels.resize(levels.size() + picture.row_bytes());
+    return &levels[levels.size() - picture.row_bytes()];
   });
   return levels;
 }
@@ -84,10 +84,12 @@ void expect_conversions_agree(DType dtype) {
 
   std::vector<T> spaces(2 * kCount);
   const auto portable = load(dtype, apart, spaces.data());
-  const auto best =
-      load(dtype, {dense.data(), static_cast<int64_t>(size), kCount}, &spaces[kCount]);
   const auto same = [](T a, T b) { return a == b || (std::isnan(a) && std::isnan(b)); };
-  EXPECT_TRUE(std::ranges::equal(portable, best, same)) << name_of(dtype);
+  with_each_isa([&] {
+    const summary::Run together{dense.data(), static_cast<int64_t>(size), kCount};
+    EXPECT_TRUE(std::ranges::equal(portable, load(dtype, together, &spaces[kCount]), same))
+        << name_of(dtype);
+  });
 }
 
 TEST(Elements, VectorAndPortablePathsGiveTheSameNumbers) {
@@ -106,12 +108,14 @@ TEST(Elements, IntegersOnBothSidesOf32BitsKeepTheirValue) {
       numbers[17] = number;
       std::vector<double> space(numbers.size());
       const summary::Run run{reinterpret_cast<const char*>(numbers.data()), 8, numbers.size()};
-      EXPECT_TRUE(std::ranges::equal(load(DType::kInt64, run, space.data()), numbers)) << number;
+      with_each_isa([&] {
+        EXPECT_TRUE(std::ranges::equal(load(DType::kInt64, run, space.data()), numbers)) << number;
+      });
     }
   }
 }
 
-TEST(Pixels, VectorAndPortablePathsGiveTheSameFile) {
+TEST(Pixels, VectorAndPortablePathsGiveTheSameLevels) {
   std::mt19937 random(1);
   std::uniform_real_distribution<float> uniform(-0.2F, 1.2F);
   for (int round = 0; round < 100; ++round) {
@@ -123,8 +127,7 @@ TEST(Pixels, VectorAndPortablePathsGiveTheSameFile) {
                                .channels_first = round % 4 < 2};
     const TensorView view(
         samples, options.channels_first ? Shape{channels, 3, width} : Shape{3, width, channels});
-    EXPECT_EQ(encode_png(drawn(view, options)),
-              encode_png(drawn(view, options, Isa::kPortable), Isa::kPortable));
+    same_with_each_isa([&] { return levels_of(drawn(view, options)); });
   }
 }
 

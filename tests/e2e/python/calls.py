@@ -83,6 +83,14 @@ def histograms(w, rng, x):
     for bins in ("auto", "fd", "sturges", 1, 30, np.int64(7), edges, edges.tolist()):
         for max_bins in (None, 4):
             w.add_histogram("bins", values, 1, bins, 2.0, max_bins)
+    for size in (2, 3, 4, 5, 6, 70):
+        for rule in ("auto", "fd", "scott"):
+            w.add_histogram("rules", rng.normal(size=size).astype(np.float32), size, rule)
+    sparse = rng.normal(size=70_000) * (rng.random(70_000) < 0.2)
+    outlier = np.append(values.ravel(), 30 * values.max())
+    for array in (sparse.astype(np.float16), (sparse * 99).astype(np.int16), outlier, np.zeros(9)):
+        for bins in ("tensorflow", "auto", "fd", 64, np.linspace(-1, 1, 11)):
+            w.add_histogram("many", array, 1, bins)
     w.add_histogram("joined", values, max_bins=int(rng.integers(2, 400)))
     w.add_histogram("constant", np.full(5, 3.0), bins=4)
     w.add_histogram("number", 2.5)

@@ -5,6 +5,7 @@ tfeventd_library(summary
   histograms/buckets.cc
   histograms/histogram.cc
   histograms/moments.cc
+  histograms/repeats.cc
   media/audio.cc
   media/deflate.cc
   media/image.cc
@@ -37,5 +38,5 @@ target_compile_options(tfeventd_summary PRIVATE -ffp-contract=off -fno-trapping-
 
 # Distributions build with -O2, at which GCC leaves these loops scalar.
 set_source_files_properties(histograms/buckets.cc arrays/elements.cc histograms/moments.cc
-                            media/deflate.cc media/pixels.cc media/png.cc plugins/pr_curve.cc
+                            histograms/repeats.cc media/pixels.cc media/png.cc plugins/pr_curve.cc
                             PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)

@@ -19,6 +19,11 @@ BFLOAT16 = np.dtype([("bfloat16", np.uint16)])
 def as_array(tag: str, value: Any) -> Array:
     """Copies only what is on another device, not dense, or of a type that C++ does not read."""
     torch = loaded("torch")
+    if torch is not None and type(value) in (torch.Tensor, torch.nn.Parameter):
+        try:
+            return _dense_view(torch, value)
+        except (TypeError, RuntimeError):
+            pass  # It is of a rarer kind.
     try:
         array = _from_anything(torch, value)
     except (TypeError, ValueError, RuntimeError) as error:
@@ -33,7 +38,9 @@ def as_array(tag: str, value: Any) -> Array:
         if odd_strides or not (dtype.isnative and array.flags.aligned):
             return array.astype(dtype.newbyteorder("="))
         return array
-    if dtype.isbuiltin == 2 and np.can_cast(dtype, np.float32):  # JAX's bfloat16 and float8.
+    if dtype.name == "bfloat16" and array.flags.aligned:  # JAX's.
+        return array.view(BFLOAT16)
+    if dtype.isbuiltin == 2 and np.can_cast(dtype, np.float32):  # JAX's float8.
         return array.astype(np.float32)
     if dtype.kind == "O" and all(hasattr(item, "__float__") for item in array.flat):
         return array.astype(np.float64)
@@ -79,13 +86,17 @@ def _from_torch(torch: Any, tensor: Any) -> Array:
         tensor = tensor.to_dense()
     if tensor.is_quantized:
         tensor = tensor.dequantize()
-    tensor = tensor.resolve_conj().resolve_neg()
-    if tensor.dtype == torch.bfloat16:
-        bits: Array = tensor.view(torch.int16).numpy()
-        return bits.view(BFLOAT16)
+    tensor = tensor.resolve_neg()
     if tensor.is_floating_point() and tensor.element_size() == 1:
         tensor = tensor.float()
     elif tensor.is_complex() and tensor.element_size() == 4:
         tensor = tensor.to(torch.complex64)
-    array: Array = tensor.numpy()
+    return _dense_view(torch, tensor)
+
+
+def _dense_view(torch: Any, tensor: Any) -> Array:
+    if tensor.dtype is torch.bfloat16:
+        bits: Array = tensor.view(torch.int16).numpy(force=True)
+        return bits.view(BFLOAT16)
+    array: Array = tensor.numpy(force=True)
     return array

@@ -11,7 +11,8 @@ import numpy as np
 from .._native import Summary, floats_head
 from .._run.errors import describe
 from .._run.run import Split
-from .arrays import Array, as_array, as_doubles, widened
+from .arrays import Array, as_array, as_doubles
+from .bins import by_rule
 from .images import arrange, to_bytes
 from .numbers import as_scalar, as_text
 
@@ -55,13 +56,8 @@ def histogram(tag: str, values: Any, bins: Any, max_bins: Any, default_bins: Any
         edges = [] if default_bins is None else as_doubles(tag, default_bins)
         return Summary.histogram(tag, array, 0, edges, most, False)
     if isinstance(bins, str):
-        doubles = widened(array).astype(np.float64)
-        rule: Any = bins
-        try:
-            bins = np.histogram_bin_edges(doubles[np.isfinite(doubles)], rule)
-        except ValueError as error:
-            raise ValueError(f"tag {tag!r}: {error}") from None
-    elif np.ndim(bins) == 0:
+        bins = by_rule(tag, array, bins)
+    if np.ndim(bins) == 0:
         return Summary.histogram(tag, array, _count(tag, "bins", bins), [], most, False)
     if len(bins) < 2:
         raise ValueError(f"tag {tag!r}: bins must hold two edges or more, got {describe(bins)}")

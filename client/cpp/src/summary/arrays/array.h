@@ -50,18 +50,23 @@ class Array {
   // Gives all elements in row-major order, in runs as long as the layout allows.
   void for_each_run(const std::function<void(Run)>& take) const;
 
-  // The same as spans of float or double, short enough to stay in the first-level cache.
+  // The same in runs that are short enough to stay in the first-level cache.
   static constexpr size_t kBlockElements = 2048;
+  template <class Take>
+  void for_each_short_run(const Take& take) const {
+    for_each_run([&](Run run) {
+      for (size_t done = 0; done < run.count; done += kBlockElements) {
+        take(Run{run.first + static_cast<int64_t>(done) * run.stride, run.stride,
+                 std::min(kBlockElements, run.count - done)});
+      }
+    });
+  }
+
+  // Those as spans of float or double.
   template <class T, class Take>
   void for_each_block(const Take& take) const {
     std::array<T, kBlockElements> space;
-    for_each_run([&](Run run) {
-      for (size_t done = 0; done < run.count; done += space.size()) {
-        const Run part{run.first + static_cast<int64_t>(done) * run.stride, run.stride,
-                       std::min(space.size(), run.count - done)};
-        take(load(dtype_, part, space.data()));
-      }
-    });
+    for_each_short_run([&](Run run) { take(load(dtype_, run, space.data())); });
   }
 
   // These refuse more than one value of a summary can hold.

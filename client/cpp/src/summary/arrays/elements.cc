@@ -76,8 +76,8 @@ template <class From, class To>
 std::span<const To> convert(Run run, To* out) {
   if (run.stride == sizeof(From)) {
     const auto small = [=] { return convert_small(run.first, run.count, out); };
-    if (std::is_same_v<From, int64_t> && run_with(best_isa(), small)) return {out, run.count};
-    run_with(best_isa(), [=] { convert_at_stride<From>(run.first, sizeof(From), run.count, out); });
+    if (std::is_same_v<From, int64_t> && vectorized(small)) return {out, run.count};
+    vectorized([=] { convert_at_stride<From>(run.first, sizeof(From), run.count, out); });
   } else {
     convert_at_stride<From>(run.first, run.stride, run.count, out);
   }
@@ -92,8 +92,7 @@ bool fits_float(DType dtype) {
 
 template <class T>
 std::span<const T> load(DType dtype, Run run, T* space) {
-  if (dtype == dtype_of<T>() && run.stride == sizeof(T) &&
-      reinterpret_cast<uintptr_t>(run.first) % alignof(T) == 0) {
+  if (dtype == dtype_of<T>() && lies_as<T>(run)) {
     return {reinterpret_cast<const T*>(run.first), run.count};
   }
   switch (dtype) {

@@ -16,6 +16,12 @@ struct Run {
   size_t count = 0;
 };
 
+// Whether the run is laid out as an array of T is.
+template <class T>
+bool lies_as(Run run) {
+  return run.stride == sizeof(T) && reinterpret_cast<uintptr_t>(run.first) % alignof(T) == 0;
+}
+
 // Bool, an integer or a float.
 constexpr bool is_real(DType dtype) {
   return dtype <= DType::kFloat64;

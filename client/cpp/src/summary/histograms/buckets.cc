@@ -1,9 +1,13 @@
 #include "summary/histograms/buckets.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <type_traits>
+
+#include "summary/arrays/isa.h"
 
 namespace tfeventd::summary {
 namespace {
@@ -13,63 +17,56 @@ namespace {
 constexpr uint32_t kHalf = DefaultBuckets::kCount / 2;
 constexpr uint32_t kMinusZeroSlot = kHalf;
 
-// A table, since a branch on the sign would be mispredicted for every other weight.
-constexpr auto kBucketOfSlot = [] {
-  std::array<uint16_t, DefaultBuckets::kCount + 1> buckets{};
-  for (size_t slot = 0; slot < buckets.size(); ++slot) {
-    buckets[slot] = static_cast<uint16_t>(slot < kHalf ? kHalf + slot : 2 * kHalf - slot);
-  }
-  return buckets;
-}();
-
 // A cell is the floats that share a sign, an exponent and four bits of mantissa. Its ends differ by
 // less than the factor 1.1 between edges, so at most one slot starts inside it. Its entry is made
 // so that adding it to the bits leaves the slot in the top bits, with a carry from that start on.
+template <class T>
 class SlotTable {
  public:
+  static const SlotTable& get() {
+    static const SlotTable table;
+    return table;
+  }
+
+  uint32_t slot(T value) const {
+    const auto bits = std::bit_cast<Bits>(value);
+    return static_cast<uint32_t>((bits + entries_[bits >> kLowBits]) >> kLowBits);
+  }
+
+ private:
+  using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
+  static constexpr int kLowBits = std::numeric_limits<T>::digits - 5;
+
   SlotTable() {
-    const std::vector<uint32_t> starts = slot_starts();
-    uint32_t slot = 0;
-    for (uint32_t cell = 0; cell < entries_.size(); ++cell) {
-      const uint32_t first = cell << kLowBits;
+    const std::vector<Bits> starts = slot_starts();
+    Bits slot = 0;
+    for (Bits cell = 0; cell < entries_.size(); ++cell) {
+      const Bits first = cell << kLowBits;
       while (slot + 1 < starts.size() && starts[slot + 1] <= first) ++slot;
       const bool splits = slot + 1 < starts.size() && starts[slot + 1] >> kLowBits == cell;
-      const uint32_t carry = splits ? (1U << kLowBits) - (starts[slot + 1] - first) : 0;
+      const Bits carry = splits ? (Bits{1} << kLowBits) - (starts[slot + 1] - first) : 0;
       entries_[cell] = (slot << kLowBits) + carry - first;
     }
   }
 
-  uint32_t slot(float value) const {
-    const auto bits = std::bit_cast<uint32_t>(value);
-    return (bits + entries_[bits >> kLowBits]) >> kLowBits;
-  }
-
- private:
-  static constexpr int kLowBits = 19;
-
   // The bits of the first float of each slot.
-  static std::vector<uint32_t> slot_starts() {
-    constexpr uint32_t kSign = 0x80000000;
-    std::vector<uint32_t> starts(DefaultBuckets::kCount + 1);
+  static std::vector<Bits> slot_starts() {
+    constexpr auto kSign = std::bit_cast<Bits>(-T{0});
+    std::vector<Bits> starts(DefaultBuckets::kCount + 1);
     starts[kMinusZeroSlot] = kSign;
     starts[kMinusZeroSlot + 1] = kSign + 1;
     for (uint32_t i = 1; i < kHalf; ++i) {
       const double edge = default_edges()[kHalf + i];
-      const auto nearest = static_cast<float>(edge);
-      const auto bits = std::bit_cast<uint32_t>(nearest);
+      const auto nearest = static_cast<T>(edge);
+      const auto bits = std::bit_cast<Bits>(nearest);
       starts[i] = nearest >= edge ? bits : bits + 1;
       starts[kMinusZeroSlot + 1 + i] = kSign + (nearest > edge ? bits : bits + 1);
     }
     return starts;
   }
 
-  std::array<uint32_t, size_t{1} << (32 - kLowBits)> entries_{};
+  std::array<Bits, size_t{1} << (8 * sizeof(T) - kLowBits)> entries_{};
 };
-
-const SlotTable& slot_table() {
-  static const SlotTable table;
-  return table;
-}
 
 }  // namespace
 
@@ -102,82 +99,101 @@ std::vector<double> equal_edges(double min, double max, int bins) {
   return edges;
 }
 
-void DefaultBuckets::add(std::span<const float> values) {
-  make_room(values.size());
-  const SlotTable& table = slot_table();
-  // All of a round's look-ups come before its increments. With the two interleaved, an AMD Zen
-  // takes several times as long, by a factor that varies from one build to the next.
-  constexpr size_t kRound = 2 * kLanes;
-  size_t i = 0;
-  for (; i + kRound <= values.size(); i += kRound) {
-    std::array<uint32_t, kRound> slots{};
-    for (size_t k = 0; k < kRound; ++k) slots[k] = table.slot(values[i + k]);
-    for (size_t k = 0; k < kRound; ++k) ++lanes_[k % kLanes][slots[k]];
-  }
-  for (; i < values.size(); ++i) ++lanes_[0][table.slot(values[i])];
+template <class T>
+void DefaultBuckets::add(std::span<const T> values) {
+  slots_.add_each(
+      values, [values, &table = SlotTable<T>::get()](size_t i) { return table.slot(values[i]); });
 }
 
-void DefaultBuckets::add(std::span<const double> values) {
-  make_room(values.size());
-  const SlotTable& table = slot_table();
-  const double* edges = default_edges().data();
+template <class T>
+void DefaultBuckets::add(T value, uint64_t count) {
+  slots_.add(SlotTable<T>::get().slot(value), count);
+}
+
+template void DefaultBuckets::add(std::span<const float>);
+template void DefaultBuckets::add(std::span<const double>);
+template void DefaultBuckets::add(float, uint64_t);
+template void DefaultBuckets::add(double, uint64_t);
+
+std::vector<double> DefaultBuckets::counts() const {
+  const std::vector<double> slots = slots_.totals();
+  std::vector<double> counts(kCount);
+  std::copy_n(slots.rbegin(), kHalf, counts.begin());
+  std::copy_n(slots.begin(), kHalf, counts.begin() + kHalf);
+  counts[kHalf] += slots[kMinusZeroSlot];
+  return counts;
+}
+
+template <class T>
+GivenBuckets::Ruler<T>::Ruler(std::span<const double> edges)
+    : buckets(static_cast<int32_t>(edges.size() - 1)),
+      first(static_cast<T>(edges.front())),
+      per_unit(static_cast<T>(buckets / (edges.back() - edges.front()))),
+      in_first_bucket(first == edges[0] && first < edges[1] ? first : NAN) {
+  for (size_t i = 0; i < edges.size(); ++i) {
+    const T off = std::abs(place(static_cast<T>(edges[i])) - static_cast<T>(i));
+    error = std::max(error, off < 1 ? off : 1);
+  }
+}
+
+// The place rises with the value. So if it is further than the error from a whole number, it tells
+// the bucket. The other values get the slot `buckets`; returns whether there are any.
+template <class T>
+bool GivenBuckets::Ruler<T>::find_slots(std::span<const T> values,
+                                        uint32_t* __restrict slots) const {
+  const auto end = static_cast<T>(buckets);
+  int32_t unsure = 0;
   for (size_t i = 0; i < values.size(); ++i) {
-    // Rounding to a float may cross an edge, but never two.
-    const double value = values[i];
-    const uint32_t slot = table.slot(static_cast<float>(value));
-    const size_t bucket = kBucketOfSlot[slot];
-    if (value < edges[bucket] && bucket > 0) {
-      ++counts_[bucket - 1];
-    } else if (value >= edges[bucket + 1] && bucket + 1 < kCount) {
-      ++counts_[bucket + 1];
-    } else {
-      ++lanes_[i % kLanes][slot];
-    }
+    T at = place(values[i]);
+    at = at > 0 ? at : 0;
+    at = at < end ? at : end;
+    const auto whole = static_cast<int32_t>(at);
+    const T part = at - static_cast<T>(whole);
+    int32_t slot = part > error ? whole : buckets;
+    slot = 1 - part > error ? slot : buckets;
+    slot = values[i] == in_first_bucket ? 0 : slot;  // As are half of a ReLU's outputs.
+    unsure |= slot == buckets ? 1 : 0;
+    slots[i] = static_cast<uint32_t>(slot);
   }
-}
-
-std::vector<double> DefaultBuckets::counts() {
-  empty_lanes();
-  return counts_;
-}
-
-void DefaultBuckets::make_room(size_t values) {
-  if (in_lanes_ + values > std::numeric_limits<int32_t>::max()) empty_lanes();
-  in_lanes_ += values;
-}
-
-void DefaultBuckets::empty_lanes() {
-  const auto take = [&](size_t slot) {
-    uint32_t count = 0;
-    for (const auto& lane : lanes_) count += lane[slot];
-    return static_cast<int32_t>(count);
-  };
-  for (size_t slot = 0; slot < kHalf; ++slot) counts_[kHalf + slot] += take(slot);
-  for (size_t slot = kHalf; slot <= kCount; ++slot) counts_[kCount - slot] += take(slot);
-  lanes_ = {};
-  in_lanes_ = 0;
+  return unsure != 0;
 }
 
 GivenBuckets::GivenBuckets(std::span<const double> edges, bool ignore_outside)
-    : edges_(edges),
-      ignore_outside_(ignore_outside),
-      buckets_per_unit_(static_cast<double>(edges.size() - 1) / (edges.back() - edges.front())),
-      counts_(edges.size() - 1) {}
+    : edges_(edges), ignore_outside_(ignore_outside) {}
 
-void GivenBuckets::add_one(double value) {
-  if (ignore_outside_ && (value < edges_.front() || value > edges_.back())) return;
-
-  // With equal buckets this guess is nearly always right.
-  const double guess = (value - edges_.front()) * buckets_per_unit_;
-  if (guess >= 0 && guess < static_cast<double>(counts_.size())) {
-    const auto bucket = static_cast<size_t>(guess);
-    if (edges_[bucket] <= value && value < edges_[bucket + 1]) {
-      ++counts_[bucket];
-      return;
+template <class T>
+void GivenBuckets::add(std::span<const T> values) {
+  std::array<uint32_t, Array::kBlockElements> slots;
+  const auto& ruler = std::get<Ruler<T>>(rulers_);
+  if (vectorized([=, out = slots.data()] { return ruler.find_slots(values, out); })) {
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (slots[i] == edges_.size() - 1) slots[i] = static_cast<uint32_t>(slot(values[i]));
     }
   }
-  const auto inner = edges_.subspan(1, edges_.size() - 2);
-  ++counts_[static_cast<size_t>(std::ranges::upper_bound(inner, value) - inner.begin())];
+  slots_.add_each(values, [&slots](size_t i) { return slots[i]; });
+}
+
+template void GivenBuckets::add(std::span<const float>);
+template void GivenBuckets::add(std::span<const double>);
+
+size_t GivenBuckets::slot(double value) const {
+  const size_t buckets = edges_.size() - 1;
+  if (ignore_outside_ && (value < edges_.front() || value > edges_.back())) return buckets;
+
+  // With equal buckets this guess is nearly always right.
+  const double guess = std::get<Ruler<double>>(rulers_).place(value);
+  if (guess >= 0 && guess < static_cast<double>(buckets)) {
+    const auto bucket = static_cast<size_t>(guess);
+    if (edges_[bucket] <= value && value < edges_[bucket + 1]) return bucket;
+  }
+  const auto inner = edges_.subspan(1, buckets - 1);
+  return static_cast<size_t>(std::ranges::upper_bound(inner, value) - inner.begin());
+}
+
+std::vector<double> GivenBuckets::counts() const {
+  std::vector<double> counts = slots_.totals();
+  counts.pop_back();
+  return counts;
 }
 
 }  // namespace tfeventd::summary

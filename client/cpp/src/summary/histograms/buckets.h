@@ -2,10 +2,12 @@
 // buckets also take what lies beyond them.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <span>
+#include <tuple>
 #include <vector>
+
+#include "summary/arrays/counters.h"
 
 namespace tfeventd::summary {
 
@@ -15,46 +17,55 @@ const std::vector<double>& default_edges();
 // NumPy's edges for `bins` equal buckets from `min` to `max`.
 std::vector<double> equal_edges(double min, double max, int bins);
 
-// For the default edges. A table on a float's top bits gives its bucket with no search.
+// Both classes take floats or doubles: up to Array::kBlockElements, or one that occurs many times.
+
+// For the default edges. A table on a value's top bits gives its bucket with no search.
 class DefaultBuckets {
  public:
   static constexpr size_t kCount = 1548;
 
-  void add(std::span<const float> values);
-  void add(std::span<const double> values);
-  std::vector<double> counts();
+  template <class T>
+  void add(std::span<const T> values);
+  template <class T>
+  void add(T value, uint64_t count);
+  std::vector<double> counts() const;
 
  private:
-  // Neighbouring values often share a bucket. Separate counters keep one increment from waiting
-  // for the last.
-  static constexpr size_t kLanes = 4;
-
-  void make_room(size_t values);
-  void empty_lanes();
-
-  std::array<std::array<uint32_t, kCount + 1>, kLanes> lanes_{};  // Indexed by slot.
-  size_t in_lanes_ = 0;
-  std::vector<double> counts_ = std::vector<double>(kCount);
+  Counters slots_{kCount + 1};
 };
 
-// For any rising edges.
+// For any rising edges. It is fast for equal buckets.
 class GivenBuckets {
  public:
   GivenBuckets(std::span<const double> edges, bool ignore_outside);
 
   template <class T>
-  void add(std::span<const T> values) {
-    for (const T value : values) add_one(value);
-  }
-  std::vector<double> counts() const { return {counts_.begin(), counts_.end()}; }
+  void add(std::span<const T> values);
+  void add(double value, uint64_t count) { slots_.add(slot(value), count); }
+  std::vector<double> counts() const;
 
  private:
-  void add_one(double value);
+  // Measures values in buckets from the first edge, as if those were equal.
+  template <class T>
+  struct Ruler {
+    explicit Ruler(std::span<const double> edges);
+
+    T place(T value) const { return (value - first) * per_unit; }
+    bool find_slots(std::span<const T> values, uint32_t* slots) const;
+
+    int32_t buckets;
+    T first;
+    T per_unit;
+    T error = 0;        // The most by which an edge's place is not its number.
+    T in_first_bucket;  // The first edge, if that is a T; else NaN.
+  };
+
+  size_t slot(double value) const;
 
   std::span<const double> edges_;
   bool ignore_outside_;
-  double buckets_per_unit_;
-  std::vector<int64_t> counts_;
+  std::tuple<Ruler<float>, Ruler<double>> rulers_{edges_, edges_};
+  Counters slots_{edges_.size()};  // The last is for what is ignored.
 };
 
 }  // namespace tfeventd::summary

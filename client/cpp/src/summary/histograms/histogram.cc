@@ -6,6 +6,7 @@
 #include "summary/builder.h"
 #include "summary/histograms/buckets.h"
 #include "summary/histograms/moments.h"
+#include "summary/histograms/repeats.h"
 #include "summary/refusal.h"
 
 namespace tfeventd {
@@ -21,30 +22,73 @@ struct Tally {
   int64_t finite = 0;
 };
 
-// Gives the finite values to `take`, a block at a time.
-template <class T, class Take>
-Tally scan_as(const Array& array, const Take& take) {
-  Tally tally;
-  std::vector<T> kept;
-  array.for_each_block<T>([&](std::span<const T> block) {
-    Moments moments = moments_of(block);
-    if (!moments.all_finite()) {
-      kept.clear();
-      std::ranges::copy_if(block, std::back_inserter(kept), [](T x) { return std::isfinite(x); });
-      block = kept;
-      moments = moments_of(block);
-    }
-    tally.moments.add(moments);
-    tally.finite += std::ssize(block);
-    take(block);
-  });
-  return tally;
-}
+// For a scan that is only after the tally.
+struct NoBuckets {
+  void add(auto...) {}
+};
 
-template <class Take>
-Tally scan(const Array& array, const Take& take) {
-  return fits_float(array.dtype()) ? scan_as<float>(array, take) : scan_as<double>(array, take);
-}
+// An array's values, to be gone through once or twice.
+class Values {
+ public:
+  explicit Values(const Array& array)
+      : array_(array), repeats_(has_repeats(array) ? repeats_in(array) : std::vector<Repeat>()) {}
+
+  // Adds the finite ones to `buckets`.
+  Tally scan(auto& buckets) const {
+    if (!repeats_.empty()) return scan_repeats(buckets);
+    return fits_float(array_.dtype()) ? scan_as<float>(buckets) : scan_as<double>(buckets);
+  }
+
+  // The same once the tally is known.
+  void scan_again(const Tally& tally, auto& buckets) const {
+    const auto add = [&](auto block) { buckets.add(block); };
+    if (!repeats_.empty() || tally.finite < array_.size()) {
+      scan(buckets);
+    } else if (fits_float(array_.dtype())) {
+      array_.for_each_block<float>(add);
+    } else {
+      array_.for_each_block<double>(add);
+    }
+  }
+
+ private:
+  template <class T>
+  Tally scan_as(auto& buckets) const {
+    Tally tally;
+    std::vector<T> kept;
+    array_.for_each_block<T>([&](std::span<const T> block) {
+      Moments moments = moments_of(block);
+      if (!moments.all_finite()) {
+        kept.clear();
+        std::ranges::copy_if(block, std::back_inserter(kept), [](T x) { return std::isfinite(x); });
+        block = kept;
+        moments = moments_of(block);
+      }
+      tally.moments.add(moments);
+      tally.finite += std::ssize(block);
+      moments.min == moments.max ? buckets.add(block[0], block.size()) : buckets.add(block);
+    });
+    return tally;
+  }
+
+  Tally scan_repeats(auto& buckets) const {
+    Tally tally;
+    for (const auto [value, count] : repeats_) {
+      if (!std::isfinite(value)) continue;
+      const double sum = double{value} * count;
+      tally.moments.add({value, value, sum, sum * value});
+      tally.finite += count;
+    }
+    // Apart, so that the sums stay in registers.
+    for (const auto [value, count] : repeats_) {
+      if (std::isfinite(value)) buckets.add(value, count);
+    }
+    return tally;
+  }
+
+  const Array& array_;
+  std::vector<Repeat> repeats_;
+};
 
 void check(std::string_view tag, const HistogramOptions& options) {
   if (options.bins < 0 || options.bins > kMaxBins) {
@@ -85,32 +129,35 @@ void set_buckets(Histogram& histogram, std::span<const double> edges, std::vecto
 
 // With no finite value, the histogram is one empty bucket.
 Histogram count(const Array& array, const HistogramOptions& options) {
-  Histogram histogram{.limits = {0}, .counts = {0}};
-  const auto fill = [&](auto& buckets, std::span<const double> edges) {
-    const auto [moments, finite] = scan(array, [&](auto block) { buckets.add(block); });
-    if (finite == 0) return;
-    histogram = {moments.min, moments.max, static_cast<double>(finite), moments.sum,
-                 moments.sum_squares};
+  const auto histogram_of = [&](const Tally& tally, const auto& buckets,
+                                std::span<const double> edges) {
+    const auto [moments, finite] = tally;
+    if (finite == 0) return Histogram{.limits = {0}, .counts = {0}};
+    Histogram histogram{moments.min, moments.max, static_cast<double>(finite), moments.sum,
+                        moments.sum_squares};
     const auto most = static_cast<size_t>(options.max_bins);
     set_buckets(histogram, edges, buckets.counts(),
                 most > 0 ? std::max<size_t>((edges.size() - 1) / most, 1) : 1);
+    return histogram;
   };
 
+  const Values values(array);
   if (options.bins > 0) {
-    const auto [range, finite] = scan(array, [](auto) {});
-    if (finite == 0) return histogram;
+    NoBuckets none;
+    const Tally tally = values.scan(none);
+    const Moments range = tally.finite > 0 ? tally.moments : Moments{0, 0};
     const std::vector<double> edges = equal_edges(range.min, range.max, options.bins);
     GivenBuckets buckets(edges, false);
-    fill(buckets, edges);
-  } else if (!options.edges.empty() || options.ignore_outside) {
+    values.scan_again(tally, buckets);
+    return histogram_of(tally, buckets, edges);
+  }
+  if (!options.edges.empty() || options.ignore_outside) {
     const std::vector<double>& edges = options.edges.empty() ? default_edges() : options.edges;
     GivenBuckets buckets(edges, options.ignore_outside);
-    fill(buckets, edges);
-  } else {
-    DefaultBuckets buckets;
-    fill(buckets, default_edges());
+    return histogram_of(values.scan(buckets), buckets, edges);
   }
-  return histogram;
+  DefaultBuckets buckets;
+  return histogram_of(values.scan(buckets), buckets, default_edges());
 }
 
 void add_histogram(SummaryBuilder& builder, std::string_view tag, const Histogram& histogram) {

@@ -7,36 +7,32 @@
 #include <span>
 #include <string_view>
 
-#include "summary/arrays/isa.h"
-
 namespace tfeventd::summary {
 
-// Compresses an image's filtered rows into a zlib stream, a band at a time. ISA-L does that, but in
-// a photo its search for repeats takes most of the time and finds little. Where a sample shows as
-// much, the band is only Huffman-coded, at several times the speed. For one thread.
+// How far back a repeat may lie, as ISA-L's number of bits. It takes the first repeat that it
+// finds, so in a smooth picture it does better if it is kept to the pixel before.
+enum class Reach : uint16_t { kPixel = 2, kAll = 15 };
+
+// Makes a zlib stream with ISA-L, a band at a time. For one thread.
 class Deflater {
  public:
-  explicit Deflater(size_t most_band_bytes, Isa isa = best_isa());
+  explicit Deflater(size_t most_band_bytes);
 
   // The stream's next bytes, valid until the next call.
-  std::string_view compress(std::span<const uint8_t> band, bool is_last);
+  std::string_view compress(std::span<const uint8_t> band, Reach reach, bool is_last);
+
+  // How many bytes that would add.
+  size_t trial(std::span<const uint8_t> band, Reach reach);
 
  private:
   struct Work {
     isal_zstream stream;
-    uint8_t level_buffer[ISAL_DEF_LVL1_MEDIUM];
-    isal_huff_histogram histogram;
-    isal_hufftables codes;
+    uint8_t level_buffer[ISAL_DEF_LVL2_MEDIUM];
   };
 
-  // These two write whole blocks at `out`, and return where those end.
-  uint8_t* with_search(std::span<const uint8_t> bytes, uint8_t* out);
-  uint8_t* without_search(std::span<const uint8_t> bytes, uint8_t* out) const;
+  // Writes whole blocks at `out`, and returns where they end.
+  uint8_t* deflate(std::span<const uint8_t> band, Reach reach, bool is_last, uint8_t* out);
 
-  bool search_pays(std::span<const uint8_t> band, uint8_t* scratch);
-  bool choose_codes(std::span<const uint8_t> band);
-
-  const Isa isa_;
   const size_t capacity_;
   const std::unique_ptr<uint8_t[]> out_;
   const std::unique_ptr<Work> work_;

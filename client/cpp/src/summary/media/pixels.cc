@@ -7,6 +7,7 @@
 #include <limits>
 #include <tuple>
 
+#include "summary/arrays/isa.h"
 #include "summary/histograms/moments.h"
 #include "summary/refusal.h"
 
@@ -128,11 +129,8 @@ void interleave(const uint8_t* planes, size_t plane_stride, size_t width, uint8_
 // Draws rows of a batch's images, which all have one type and layout.
 class Painter {
  public:
-  Painter(const Array& batch, size_t channels, const std::optional<Color>& bad, Isa isa)
-      : channels_(channels),
-        bad_(bad),
-        isa_(isa),
-        levels_(static_cast<size_t>(batch.dim(2) * batch.dim(3))) {}
+  Painter(const Array& batch, size_t channels, const std::optional<Color>& bad)
+      : channels_(channels), bad_(bad), levels_(static_cast<size_t>(batch.dim(2) * batch.dim(3))) {}
 
   void draw_unchanged(const Rows& rows, size_t y, uint8_t* out) {
     rows.for_each_run(
@@ -145,7 +143,7 @@ class Painter {
     bool all_finite = true;
     rows.for_each_span(y, space<typename Scale::Sample>(), [&](auto run, size_t at) {
       uint8_t* levels = &levels_[at];
-      if (!run_with(isa_, [=] { return quantize(run, scale, levels); })) all_finite = false;
+      if (!vectorized([=] { return quantize(run, scale, levels); })) all_finite = false;
     });
     put_levels(rows, out);
     if (all_finite || !bad_) return;
@@ -171,15 +169,14 @@ class Painter {
     if (!rows.planar || channels_ == 1) {
       std::memcpy(out, levels, rows.samples());
     } else if (channels_ == 3) {
-      run_with(isa_, [=] { interleave<3>(levels, plane_stride, width, out); });
+      vectorized([=] { interleave<3>(levels, plane_stride, width, out); });
     } else {
-      run_with(isa_, [=] { interleave<4>(levels, plane_stride, width, out); });
+      vectorized([=] { interleave<4>(levels, plane_stride, width, out); });
     }
   }
 
   size_t channels_;
   std::optional<Color> bad_;
-  Isa isa_;
   std::vector<uint8_t> levels_;
   std::tuple<std::vector<float>, std::vector<double>> spaces_;
 };
@@ -216,12 +213,8 @@ Array as_image_batch(Array images, bool channels_first) {
 }
 
 Picture::Picture(std::string_view tag, const Array& batch, const Grid& grid,
-                 const ImageOptions& options, Isa isa)
-    : channels(static_cast<size_t>(batch.dim(3))),
-      batch_(batch),
-      grid_(grid),
-      options_(options),
-      isa_(isa) {
+                 const ImageOptions& options)
+    : channels(static_cast<size_t>(batch.dim(3))), batch_(batch), grid_(grid), options_(options) {
   check_value_size(tag, batch.dim(1) * batch.dim(2), 4);
   check_value_size(tag, grid.rows * grid.columns, batch.dim(1) * batch.dim(2) * 4);
   width = static_cast<size_t>(batch.dim(2) * grid.columns);
@@ -231,20 +224,19 @@ Picture::Picture(std::string_view tag, const Array& batch, const Grid& grid,
   }
 }
 
-void Picture::for_each_row(const std::function<void(const uint8_t*, const uint8_t*)>& take) const {
+void Picture::draw(const std::function<uint8_t*()>& place) const {
   const bool is_unchanged = batch_.dtype() == DType::kUint8;
   const bool is_normalized = !is_unchanged && options_.scale != PixelScale::kUnit;
-  Painter painter(batch_, channels, options_.bad_color, isa_);
-  std::vector<uint8_t> row(row_bytes());
-  std::vector<uint8_t> above(row_bytes());
+  Painter painter(batch_, channels, options_.bad_color);
   for (int64_t first = 0; first < grid_.rows * grid_.columns; first += grid_.columns) {
     std::vector<std::pair<Rows, Normalization>> cells;
     for (int64_t i = first; i < std::min(first + grid_.columns, grid_.count); ++i) {
       const Rows rows(batch_[grid_.first + i]);
       cells.emplace_back(rows, is_normalized ? normalization_of(rows) : Normalization{});
     }
-    for (size_t y = 0; y < static_cast<size_t>(batch_.dim(1)); ++y, row.swap(above)) {
-      uint8_t* out = row.data();
+    for (size_t y = 0; y < static_cast<size_t>(batch_.dim(1)); ++y) {
+      uint8_t* const row = place();
+      uint8_t* out = row;
       for (const auto& [rows, normalization] : cells) {
         if (is_unchanged) {
           painter.draw_unchanged(rows, y, out);
@@ -255,8 +247,7 @@ void Picture::for_each_row(const std::function<void(const uint8_t*, const uint8_
         }
         out += rows.width * channels;
       }
-      std::fill(out, row.data() + row.size(), 0);
-      take(row.data(), above.data());
+      std::fill(out, row + row_bytes(), 0);
     }
   }
 }

@@ -8,7 +8,6 @@
 #include <string_view>
 
 #include "summary/arrays/array.h"
-#include "summary/arrays/isa.h"
 
 namespace tfeventd::summary {
 
@@ -28,14 +27,13 @@ class Picture {
  public:
   // Of the options, `scale`, `bad_color` and `gray_as_rgb` apply. Gray also becomes RGB if it has a
   // pixel that needs the bad colour.
-  Picture(std::string_view tag, const Array& batch, const Grid& grid, const ImageOptions& options,
-          Isa isa = best_isa());
+  Picture(std::string_view tag, const Array& batch, const Grid& grid, const ImageOptions& options);
 
   size_t row_bytes() const { return width * channels; }
 
-  // Calls `take` for each row, from the top. The one above the first is all zeros.
-  void for_each_row(
-      const std::function<void(const uint8_t* row, const uint8_t* above)>& take) const;
+  // Draws the rows from the top, each where `place` says. That is asked once the row before is
+  // done.
+  void draw(const std::function<uint8_t*()>& place) const;
 
   size_t width;
   size_t height;
@@ -45,7 +43,6 @@ class Picture {
   Array batch_;
   Grid grid_;
   ImageOptions options_;
-  Isa isa_;
 };
 
 }  // namespace tfeventd::summary

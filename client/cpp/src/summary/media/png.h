@@ -2,12 +2,11 @@
 
 #include <string>
 
-#include "summary/arrays/isa.h"
 #include "summary/media/pixels.h"
 
 namespace tfeventd::summary {
 
 // A PNG file. The picture must not be empty.
-std::string encode_png(const Picture& picture, Isa isa = best_isa());
+std::string encode_png(const Picture& picture);
 
 }  // namespace tfeventd::summary

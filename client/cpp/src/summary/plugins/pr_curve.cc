@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "summary/arrays/array.h"
+#include "summary/arrays/counters.h"
 #include "summary/arrays/isa.h"
 #include "summary/builder.h"
 #include "summary/refusal.h"
@@ -74,37 +75,42 @@ class Beside {
  public:
   explicit Beside(const Array& array)
       : dtype_(array.dtype()),
-        next_(array.as_bytes(gathered_).data()),
-        stride_(array.size() == 1 ? 0 : static_cast<int64_t>(size_of(dtype_))) {
-    if (stride_ == 0) space_.fill(array.to_vector<double>()[0]);
+        block_{array.as_bytes(gathered_).data(),
+               array.size() == 1 ? 0 : static_cast<int64_t>(size_of(dtype_))} {}
+
+  void advance(size_t count) {
+    block_.first += block_.stride * static_cast<int64_t>(std::exchange(block_.count, count));
   }
 
-  const double* take(size_t count) {
-    if (stride_ == 0) return space_.data();
-    const char* first = std::exchange(next_, next_ + stride_ * static_cast<int64_t>(count));
-    return load(dtype_, {first, stride_, count}, space_.data()).data();
+  const double* doubles() { return load(dtype_, block_, doubles_.data()).data(); }
+
+  // Calls `take` with the block, as floats if 0 and 1 then stand only for themselves.
+  bool with_labels(const auto& take) {
+    if (dtype_ == DType::kFloat64) return take(doubles());
+    std::array<float, Array::kBlockElements> floats;
+    return take(load(dtype_, block_, floats.data()).data());
   }
 
  private:
   std::string gathered_;
   DType dtype_;
-  const char* next_;
-  int64_t stride_;
-  std::array<double, Array::kBlockElements> space_{};
+  Run block_;
+  std::array<double, Array::kBlockElements> doubles_;
 };
 
 // Each prediction's slot is twice its bin, plus its label. False unless all are from 0 to 1, and
 // all labels 0 or 1.
-template <class T>
-bool find_slots(std::span<const T> scores, const double* truths, T last,
-                int32_t* __restrict slots) {
+template <class T, class Label>
+bool find_slots(std::span<const T> scores, const Label* labels, T last,
+                uint32_t* __restrict slots) {
   int32_t unusual = 0;
   for (size_t i = 0; i < scores.size(); ++i) {
     const T score = std::min(T{1}, std::max(T{0}, scores[i]));
-    const double truth = truths[i] == 0 ? 0 : 1;
+    const Label label = labels[i] == 0 ? 0 : 1;
     unusual |= score != scores[i] ? 1 : 0;
-    unusual |= truth != truths[i] ? 1 : 0;
-    slots[i] = 2 * static_cast<int32_t>(score * last) + static_cast<int32_t>(truth);
+    unusual |= label != labels[i] ? 1 : 0;
+    slots[i] =
+        static_cast<uint32_t>(2 * static_cast<int32_t>(score * last) + static_cast<int32_t>(label));
   }
   return unusual == 0;
 }
@@ -131,23 +137,23 @@ class Tally {
     }
   }
 
-  // The usual case only counts, which is several times as fast.
-  template <class T>
-  void add_unweighted(std::span<const T> scores, const double* truths) {
-    std::array<int32_t, Array::kBlockElements> slots;
-    const auto find = [=, last = last<T>(), out = slots.data()] {
-      return find_slots(scores, truths, last, out);
-    };
-    if (!run_with(best_isa(), find)) return add(scores, truths, nullptr);
-    uint64_t* const counts = unweighted_.data();
-    for (const int32_t slot : std::span(slots).first(scores.size())) ++counts[slot];
+  // The usual case only counts, which is several times as fast. False if it is not that case.
+  template <class T, class Label>
+  bool add_usual(std::span<const T> scores, const Label* labels) {
+    std::array<uint32_t, Array::kBlockElements> slots;
+    const bool is_usual = vectorized([=, last = last<T>(), out = slots.data()] {
+      return find_slots(scores, labels, last, out);
+    });
+    if (is_usual) unweighted_.add_each(scores, [&slots](size_t i) { return slots[i]; });
+    return is_usual;
   }
 
   std::vector<Bin> bins() const {
     std::vector<Bin> all = bins_;
+    const std::vector<double> counts = unweighted_.totals();
     for (size_t i = 0; i < all.size(); ++i) {
-      all[i].negative += static_cast<double>(unweighted_[2 * i]);
-      all[i].positive += static_cast<double>(unweighted_[2 * i + 1]);
+      all[i].negative += counts[2 * i];
+      all[i].positive += counts[2 * i + 1];
     }
     return all;
   }
@@ -162,7 +168,7 @@ class Tally {
   }
 
   std::vector<Bin> bins_;
-  std::vector<uint64_t> unweighted_;
+  Counters unweighted_;
 };
 
 }  // namespace
@@ -188,8 +194,13 @@ Summary Summary::pr_curve(std::string_view tag, const TensorView& labels,
 
   Tally tally(static_cast<size_t>(options.thresholds));
   const auto count = [&](auto block) {
-    if (!weights) return tally.add_unweighted(block, truths.take(block.size()));
-    tally.add(block, truths.take(block.size()), weights->take(block.size()));
+    truths.advance(block.size());
+    if (weights) {
+      weights->advance(block.size());
+    } else if (truths.with_labels([&](auto given) { return tally.add_usual(block, given); })) {
+      return;
+    }
+    tally.add(block, truths.doubles(), weights ? weights->doubles() : nullptr);
   };
   if (fits_float(scores.dtype())) {
     scores.for_each_block<float>(count);
