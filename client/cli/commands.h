@@ -54,6 +54,7 @@ struct ShowCommand {
 
 struct PlotCommand {
   Selection selection;
+  bool is_logarithmic = false;
   bool follow = false;
 };
 

@@ -1,7 +1,8 @@
 #include "cli/output.h"
 #include "cli/row_format.h"
-#include "cli/run_words.h"
 #include "cli/source.h"
+#include "cli/state_cell.h"
+#include "reading/run_summary.h"
 #include "text/quote.h"
 
 namespace tfeventd::cli {
@@ -42,7 +43,8 @@ std::string json_lines(const std::vector<RunSummary>& runs) {
 std::string note_on(const RunSummary& run) {
   std::string note;
   if (const reading::TagSummary* nan = run.first_nan()) {
-    note = name_cell(nan->tag) + " is " + nan_words(*nan);
+    note = name_cell(nan->tag) + " is " + rounded(nan->first_nan->number) + " at step " +
+           std::to_string(nan->first_nan->step);
   }
   if (!run.ending.has_died()) return note;
   return note + (note.empty() ? "" : "; ") + "died: " + text::printable(run.ending.first_line());

@@ -177,6 +177,7 @@ class CommandLine {
                        show_.selection);
     CLI::App& plot = add("plot", "Draw the curves of the chosen tags", plot_);
     describe_selection(plot, plot_.selection);
+    plot.add_flag("--log", plot_.is_logarithmic, "Use a logarithmic axis for the values");
     plot.add_flag("-f,--follow", plot_.follow, "Go on as the runs grow and new ones appear");
     CLI::App& tail = add("tail", "Show the latest value of each scalar tag", tail_);
     describe_selection(tail, tail_.selection);

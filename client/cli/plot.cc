@@ -3,7 +3,7 @@
 
 #include "cli/follow.h"
 #include "cli/output.h"
-#include "cli/run_words.h"
+#include "cli/state_cell.h"
 #include "cli/text_chart.h"
 
 namespace tfeventd::cli {
@@ -49,9 +49,9 @@ void hand_out_pens(std::vector<Trace>& traces) {
 // One tag's title, chart and legend.
 class Figure {
  public:
-  Figure(const std::vector<Trace>& traces, const Screen& screen)
+  Figure(const std::vector<Trace>& traces, const Screen& screen, bool is_logarithmic)
       : title_(without_middle(name_cell(traces[0].tag->tag), screen.columns)),
-        chart_(screen, !screen.has_colour && traces.size() > 1) {
+        chart_(screen, {!screen.has_colour && traces.size() > 1, is_logarithmic}) {
     for (size_t index = traces.size(); index-- > 0;) {
       chart_.add(traces[index].tag->outline, Pen::number(traces[index].pen));
     }
@@ -62,8 +62,10 @@ class Figure {
                              without_middle(name_cell(run->name), screen.columns / 2 - 3),
                          rounded(tag->last, 4)});
       const RunState state = run->ending.state_at(reading::wall_time_now());
-      std::string note = state == RunState::kUnknown ? "" : state_cell(state, screen);
-      if (tag->first_nan) note += (note.empty() ? "! " : "  ! ") + nan_words(*tag);
+      const bool is_usual = state == RunState::kFinished || state == RunState::kUnknown;
+      std::string note = is_usual ? "" : state_cell(state, screen);
+      if (tag->first_nan)
+        note += (note.empty() ? "! at " : " ! at ") + std::to_string(tag->first_nan->step);
       entries.back().push_back(note);
     }
     legend_ = in_columns(aligned_lines(entries), screen.columns);
@@ -86,7 +88,8 @@ class Figure {
 };
 
 // A run has the same pen in each, if there are enough.
-std::vector<Figure> figures_of(const std::vector<RunSummary>& runs, const Screen& screen) {
+std::vector<Figure> figures_of(const std::vector<RunSummary>& runs, const Screen& screen,
+                               bool is_logarithmic) {
   std::map<std::string_view, std::vector<Trace>> by_tag;
   size_t pens = 0;
   for (const RunSummary& run : runs) {
@@ -100,7 +103,7 @@ std::vector<Figure> figures_of(const std::vector<RunSummary>& runs, const Screen
   std::vector<Figure> figures;
   for (auto& [tag, traces] : by_tag) {
     if (pens > Pen::kDistinct) hand_out_pens(traces);
-    figures.emplace_back(traces, screen);
+    figures.emplace_back(traces, screen, is_logarithmic);
   }
   return figures;
 }
@@ -138,7 +141,7 @@ void execute(const PlotCommand& command, Report& report) {
   Frames frames;
   const auto look = [&](const std::vector<RunSummary>& runs) {
     const Screen screen = plot_screen();
-    const std::vector<Figure> figures = figures_of(runs, screen);
+    const std::vector<Figure> figures = figures_of(runs, screen, command.is_logarithmic);
     if (figures.empty()) {
       if (command.follow) return frames.show("no scalar has such a tag yet\n");
       return report.error("no scalar has such a tag: `tfeventctl tail` lists those that there are");

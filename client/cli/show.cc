@@ -4,8 +4,8 @@
 #include <ranges>
 
 #include "cli/output.h"
-#include "cli/run_words.h"
 #include "cli/source.h"
+#include "cli/state_cell.h"
 #include "reading/run_table.h"
 #include "text/quote.h"
 

@@ -168,13 +168,15 @@ std::vector<size_t> fair_shares(const std::vector<size_t>& wants, size_t room) {
   return shares;
 }
 
-// A line that is too long is cut by the terminal, and does not wrap.
+// The first row is erased apart, or tmux would keep every frame in its history. A line that is too
+// long is cut by the terminal, and does not wrap.
 std::string as_screen(const std::string& text) {
   const size_t rows = Screen::now().rows;
   const bool fits = std::cmp_less_equal(std::ranges::count(text, '\n'), rows);
   size_t end = fits ? text.size() : 0;
   for (size_t row = 1; !fits && row < rows; ++row) end = text.find('\n', end) + 1;
-  return "\x1b[H\x1b[J\x1b[?7l" + text.substr(0, end) + (fits ? "" : "...\n") + "\x1b[?7h";
+  return "\x1b[2H\x1b[J\x1b[H\x1b[K\x1b[?7l" + text.substr(0, end) + (fits ? "" : "...\n") +
+         "\x1b[?7h";
 }
 
 std::string rounded(double number, int digits) {

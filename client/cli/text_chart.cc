@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <utility>
 
 namespace tfeventd::cli {
 namespace {
@@ -15,12 +16,21 @@ using Real = long double;
 struct Axis {
   // From 0 to `count` - 1.
   int place_of(Real value, size_t count) const {
-    const Real part = high > low ? (value - low) / (high - low) : 0.5L;
+    const Real part = high > low ? distance_to(std::max(value, low)) / distance_to(high) : 0.5L;
     return static_cast<int>(std::lround(part * static_cast<Real>(count - 1)));
+  }
+
+  Real value_at(Real part) const {
+    return is_logarithmic ? low * std::pow(high / low, part) : std::lerp(low, high, part);
+  }
+
+  Real distance_to(Real value) const {
+    return is_logarithmic ? std::log(value / low) : value - low;
   }
 
   Real low;
   Real high;
+  bool is_logarithmic = false;
 };
 
 // A terminal's cells, as the dots of Braille's patterns.
@@ -37,6 +47,8 @@ class Canvas {
   struct Cell {
     unsigned dots = 0;
     const Pen* pen = nullptr;
+    const Pen* latest = nullptr;
+    size_t claims = 0;
   };
 
   Canvas(size_t columns, size_t rows) : cells_(rows, std::vector<Cell>(columns)) {}
@@ -52,7 +64,10 @@ class Canvas {
       const size_t x = between(from.x, to.x);
       const size_t y = between(from.y, to.y);
       Cell& cell = cells_.at(cells_.size() - 1 - y / kUp).at(x / kAcross);
-      cell = {cell.dots | kBits[x % kAcross][y % kUp], &pen};
+      cell.dots |= kBits[x % kAcross][y % kUp];
+      if (std::exchange(cell.latest, &pen) == &pen) continue;
+      // Curves that lie on each other take turns, so that none is hidden.
+      if (pen.is_faint() || x / kAcross % ++cell.claims == 0) cell.pen = &pen;
     }
   }
 
@@ -78,7 +93,7 @@ Lines labels_of(const Axis& values, size_t rows) {
     distinct.clear();
     for (size_t gap = 0; gap <= gaps; ++gap) {
       const size_t row = gap * (rows - 1) / gaps;
-      const Real value = std::lerp(values.high, values.low, static_cast<Real>(row) / (rows - 1));
+      const Real value = values.value_at(1 - static_cast<Real>(row) / (rows - 1));
       distinct.insert(labels[row] = rounded(static_cast<double>(value), digits));
     }
   }
@@ -160,16 +175,23 @@ Pen Pen::number(size_t index) {
 }
 
 std::string TextChart::sample_of(Pen pen) const {
-  return screen_.painted(uses_letters_ ? std::string(2, pen.letter) : "━━", pen.colour);
+  return screen_.painted(style_.uses_letters ? std::string(2, pen.letter) : "━━", pen.colour);
 }
 
 Lines TextChart::draw(size_t rows) const {
   Bucket whole = curves_.front().outline->buckets().front();
+  double least_positive = HUGE_VAL;
   for (const Curve& curve : curves_) {
-    for (const Bucket& bucket : curve.outline->buckets()) whole.take_in(bucket);
+    for (const Bucket& bucket : curve.outline->buckets()) {
+      whole.take_in(bucket);
+      const double least = bucket.min > 0 ? bucket.min : bucket.max;
+      if (least > 0) least_positive = std::min(least_positive, least);
+    }
   }
   const Axis steps{static_cast<Real>(whole.first_step), static_cast<Real>(whole.last_step)};
-  const Axis values{whole.min, whole.max};
+  const Axis values = style_.is_logarithmic && least_positive < whole.max
+                          ? Axis{least_positive, whole.max, true}
+                          : Axis{whole.min, whole.max};
   const Lines labels = labels_of(values, rows);
   const size_t margin = std::ranges::max(labels, {}, &std::string::size).size() + 2;
   const size_t columns = std::max(screen_.columns, margin + 10) - margin;
@@ -200,11 +222,14 @@ Lines TextChart::draw(size_t rows) const {
   for (size_t row = 0; row < rows; ++row) {
     std::string& line = lines.emplace_back(margin - 2 - labels[row].size(), ' ');
     line += labels[row] + (labels[row].empty() ? " │" : " ┤");
-    for (const auto& [dots, pen] : canvas.row(row)) {
-      line += pen == nullptr
-                  ? " "
-                  : screen_.painted(uses_letters_ ? std::string(1, pen->letter) : braille(dots),
-                                    pen->colour);
+    for (const Canvas::Cell& cell : canvas.row(row)) {
+      if (cell.pen == nullptr) {
+        line += ' ';
+      } else {
+        const std::string letter(1, cell.pen->letter);
+        line +=
+            screen_.painted(style_.uses_letters ? letter : braille(cell.dots), cell.pen->colour);
+      }
     }
     line.erase(line.find_last_not_of(' ') + 1);
   }

@@ -16,11 +16,13 @@ struct Pen {
   // Those from kDistinct on are all alike, and faint.
   static Pen number(size_t index);
 
+  bool is_faint() const { return letter == number(kDistinct).letter; }
+
   int colour;
   char letter;
 };
 
-// Several curves over each other, with axes. The later ones are in front.
+// Several curves over each other, with axes. The faint ones must come first.
 class TextChart {
  public:
   static constexpr size_t kAxisRows = 2;
@@ -28,9 +30,12 @@ class TextChart {
   // Each column has two dots, for which an outline needs this many buckets.
   static constexpr size_t kBucketsAColumn = 4;
 
-  // With `uses_letters` a cell has its pen's letter, and else 2 by 4 dots.
-  TextChart(const Screen& screen, bool uses_letters)
-      : screen_(screen), uses_letters_(uses_letters) {}
+  struct Style {
+    bool uses_letters;    // Else a cell has 2 by 4 dots.
+    bool is_logarithmic;  // Then what is not positive lies on the lowest row.
+  };
+
+  TextChart(const Screen& screen, Style style) : screen_(screen), style_(style) {}
 
   // `outline` must outlive it, and not be empty.
   void add(const reading::Outline& outline, Pen pen) { curves_.push_back({&outline, pen}); }
@@ -48,7 +53,7 @@ class TextChart {
   };
 
   const Screen screen_;
-  const bool uses_letters_;
+  const Style style_;
   std::vector<Curve> curves_;
 };
 

@@ -240,7 +240,7 @@ def test_plot_hides_no_spike_and_no_nan(tmp_path, columns, rows):
     places = [len(spike) - 1, axis.index("!"), len(dip) - 1]
     assert places == pytest.approx([len(axis) * part for part in (0.25, 0.5, 0.75)], abs=1.5)
     assert lines[-2].split()[:: len(lines[-2].split()) - 1] == ["0", "10000"]
-    assert lines[-1].endswith("1  finished  ! nan at step 5000")
+    assert lines[-1].endswith("1  ! at 5000")
 
 
 def test_plot_tells_runs_apart_with_and_without_colour(tmp_path):
@@ -256,6 +256,22 @@ def test_plot_tells_runs_apart_with_and_without_colour(tmp_path):
     pens = [set(re.findall(r"\x1b\[[\d;]+m", row)) for row in (top, bottom)]
     assert pens == [{pen} for pen in re.findall(r"(\x1b\[[\d;]+m)━━", lines[-1])]
     assert pens[0] != pens[1]
+
+
+def test_a_logarithmic_plot_keeps_a_curve_beside_one_that_diverged(tmp_path):
+    write_job(tmp_path / "a", [1e4, 1e4])
+    write_job(tmp_path / "b", [0, 1, -1, 2**40])
+    rows, _ = drawn(tfeventctl("plot", tmp_path, "--tag", "loss", "--log").stdout.splitlines())
+    assert (rows[0][0], rows[-1][0]) == (str(2**40), "1")
+    [height] = [at for at, (_, row) in enumerate(reversed(rows)) if "*" in row]
+    assert height == pytest.approx(len(rows) / 3, abs=1)
+
+
+def test_plot_hides_no_curve_behind_another(tmp_path):
+    for run in "abc":
+        write_job(tmp_path / run, [1, 1])
+    rows, _ = drawn(tfeventctl("plot", tmp_path, "--tag", "loss").stdout.splitlines())
+    assert set("".join(row for _, row in rows)) == {"*", "+", "o"}
 
 
 def test_plot_of_many_runs_names_those_that_stand_out(tmp_path):
