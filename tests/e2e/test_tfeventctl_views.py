@@ -8,7 +8,7 @@ import pytest
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog, SourceMetadata
 from torch.utils.tensorboard.summary import hparams
 
-from harness.events import read_events
+from harness.events import read_records
 from harness.tool import (
     framed,
     in_terminal,
@@ -133,7 +133,7 @@ def test_copies_keep_each_end_and_an_import_adds_none(sweep, daemon):
         copy = sweep.parent / name
         tfeventctl("compact", sweep, copy, *options)
         assert states(copy) == states(sweep)
-        marks = [event.session_log.msg for event in read_events(copy / "done")]
+        marks = [Event.FromString(record).session_log.msg for record in read_records(copy / "done")]
         assert [*filter(None, marks)] == [failed(), FINISHED]
     tfeventctl("import", sweep, "--run", ".")
     assert states(daemon.logdir) == states(sweep) | {"hung": "unknown", "live": "unknown"}
@@ -286,8 +286,15 @@ def test_plot_of_many_runs_names_those_that_stand_out(tmp_path):
 
 @pytest.mark.parametrize(
     "values",
-    [{7: 1}, {0: math.nan}, {0: math.inf, 9: 0}, {0: 3e38, 1: -3e38}, {0: 1, 1: 1 + 2**-23}]
-    + [{-(2**63): 1, 2**63 - 1: 2}, {2**63 - 2: 1, 2**63 - 1: 2}],
+    [
+        {7: 1},
+        {0: math.nan},
+        {0: math.inf, 9: 0},
+        {0: 3e38, 1: -3e38},
+        {0: 1, 1: 1 + 2**-23},
+        {-(2**63): 1, 2**63 - 1: 2},
+        {2**63 - 2: 1, 2**63 - 1: 2},
+    ],
     ids=str,
 )
 def test_plot_takes_any_curve_in_any_terminal(tmp_path, values):

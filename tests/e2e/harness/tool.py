@@ -76,7 +76,7 @@ def in_terminal(
     """
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
-    command = ["sh", "-c", r'"$@"; printf "\\0"', "-", program("tfeventctl"), *map(str, words)]
+    command = ["sh", "-c", r'"$@"; printf "\\0"', "-", *map(str, (program("tfeventctl"), *words))]
     variables = os.environ | {"TERM": "xterm", "NO_COLOR": ""} | env
     shown = b""
 
