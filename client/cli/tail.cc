@@ -82,7 +82,7 @@ std::string screenful(const std::vector<RunSummary>& runs, const Screen& screen)
   for (size_t run = 0; run < by_run.size(); ++run) {
     std::copy_n(by_run[run].begin(), shares[run], std::back_inserter(shown));
   }
-  const std::string text = with_curves(shown, screen.columns);
+  std::string text = with_curves(shown, screen.columns);
   if (shown.size() == total) return text;
   return text + "… and " + counted(total - shown.size(), "more row") +
          (runs_left_out > 0 ? ", with all of " + counted(runs_left_out, "run") : "") +

@@ -15,7 +15,6 @@
 #include <utility>
 
 #include "text/quote.h"
-#include "text/utf8.h"
 
 namespace tfeventd::cli {
 namespace {
@@ -26,10 +25,11 @@ constexpr size_t kGap = 2;
 std::pair<size_t, size_t> first_character(std::string_view text) {
   if (text[0] == '\x1b') return {std::min(text.find('m'), text.size() - 1) + 1, 0};
   if (static_cast<unsigned char>(text[0]) < 0x80) return {1, 1};
-  const size_t bytes = std::max<size_t>(text::utf8_character_bytes(text), 1);
   wchar_t wide = 0;
   std::mbstate_t state{};
-  const int width = std::mbrtowc(&wide, text.data(), bytes, &state) == bytes ? ::wcwidth(wide) : -1;
+  const size_t bytes = std::mbrtowc(&wide, text.data(), text.size(), &state);
+  if (bytes > text.size()) return {1, 1};
+  const int width = ::wcwidth(wide);
   return {bytes, width < 0 ? 1 : width};
 }
 

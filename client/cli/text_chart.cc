@@ -107,9 +107,9 @@ std::vector<int64_t> round_steps(const Axis& steps, size_t most) {
     stride *= turn % 3 == 1 ? 2.5L : 2;
   }
   std::vector<int64_t> found;
-  for (Real count = std::ceil(steps.low / stride);
-       count * stride <= steps.high && found.size() <= most; ++count) {
-    found.push_back(static_cast<int64_t>(count * stride));
+  for (size_t count = 0; count <= most; ++count) {
+    const Real step = (std::ceil(steps.low / stride) + count) * stride;
+    if (step <= steps.high) found.push_back(static_cast<int64_t>(step));
   }
   if (found.size() < 2) return {static_cast<int64_t>(steps.low), static_cast<int64_t>(steps.high)};
   return found;

@@ -14,7 +14,7 @@ namespace {
 using SettingsByName = std::map<std::string, HParamValue>;
 
 // Takes a document from RapidJSON, whose names these are.
-class Flattener : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Flattener> {
+class Flattener {
  public:
   explicit Flattener(const rapidjson::StringStream& json) : json_(json) {}
 
@@ -24,6 +24,7 @@ class Flattener : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Flatten
   bool Uint(unsigned number) { return set(number); }
   bool Int64(int64_t number) { return set(number); }
   bool Uint64(uint64_t number) { return set(number); }
+  bool RawNumber(const char* /*text*/, size_t /*size*/, bool /*copy*/) { return false; }
   bool String(const char* text, size_t size, bool /*copy*/) { return set(std::string(text, size)); }
 
   // RapidJSON's own value may be off in its last digits. Its stream is still at the number.
