@@ -114,14 +114,7 @@ inline void Summarizer::add(const Series& series, const RunPoint& point) {
   TagSummary& sums = tally.sums;
   ++sums.points;
   if (series.kind != Kind::kScalar) return;
-  if (point.number < sums.min || std::isnan(sums.min)) {
-    sums.min = point.number;
-    sums.min_step = point.step;
-  }
-  if (point.number > sums.max || std::isnan(sums.max)) {
-    sums.max = point.number;
-    sums.max_step = point.step;
-  }
+  sums.take_as_extreme(point.number, point.step);
   if (!std::isfinite(point.number)) {
     const TagSummary::Nan nan{point.wall_time, point.step, point.number};
     sums.first_nan = std::min(sums.first_nan.value_or(nan), nan);

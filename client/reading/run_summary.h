@@ -23,6 +23,17 @@ struct TagSummary {
     double number = 0;
   };
 
+  void take_as_extreme(double number, int64_t at_step) {
+    if (number < min || std::isnan(min)) {
+      min = number;
+      min_step = at_step;
+    }
+    if (number > max || std::isnan(max)) {
+      max = number;
+      max_step = at_step;
+    }
+  }
+
   std::string tag;
   Kind kind = Kind::kOther;
   uint64_t points = 0;

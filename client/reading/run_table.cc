@@ -109,14 +109,8 @@ void add_metric(Node& row, const std::string& name, const TagSummary& tag) {
   TagSummary& metric = row.metrics[entry->second];
   metric.tag = name;
   if (tag.wall_time < metric.wall_time) return;
-  if (tag.min < metric.min || std::isnan(metric.min)) {
-    metric.min = tag.min;
-    metric.min_step = tag.min_step;
-  }
-  if (tag.max > metric.max || std::isnan(metric.max)) {
-    metric.max = tag.max;
-    metric.max_step = tag.max_step;
-  }
+  metric.take_as_extreme(tag.min, tag.min_step);
+  metric.take_as_extreme(tag.max, tag.max_step);
   if (!metric.first_nan) metric.first_nan = tag.first_nan;
   metric.step = tag.step;
   metric.wall_time = tag.wall_time;
