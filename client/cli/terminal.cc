@@ -15,7 +15,6 @@
 #include <utility>
 
 #include "text/quote.h"
-#include "text/utf8.h"
 
 namespace tfeventd::cli {
 namespace {
@@ -26,10 +25,11 @@ constexpr size_t kGap = 2;
 std::pair<size_t, size_t> first_character(std::string_view text) {
   if (text[0] == '\x1b') return {std::min(text.find('m'), text.size() - 1) + 1, 0};
   if (static_cast<unsigned char>(text[0]) < 0x80) return {1, 1};
-  const size_t bytes = std::max<size_t>(text::utf8_character_bytes(text), 1);
   wchar_t wide = 0;
   std::mbstate_t state{};
-  const int width = std::mbrtowc(&wide, text.data(), bytes, &state) == bytes ? ::wcwidth(wide) : -1;
+  const size_t bytes = std::mbrtowc(&wide, text.data(), text.size(), &state);
+  if (bytes > text.size()) return {1, 1};
+  const int width = ::wcwidth(wide);
   return {bytes, width < 0 ? 1 : width};
 }
 
@@ -168,13 +168,15 @@ std::vector<size_t> fair_shares(const std::vector<size_t>& wants, size_t room) {
   return shares;
 }
 
-// A line that is too long is cut by the terminal, and does not wrap.
+// The first row is erased apart, or tmux would keep every frame in its history. A line that is too
+// long is cut by the terminal, and does not wrap.
 std::string as_screen(const std::string& text) {
   const size_t rows = Screen::now().rows;
   const bool fits = std::cmp_less_equal(std::ranges::count(text, '\n'), rows);
   size_t end = fits ? text.size() : 0;
   for (size_t row = 1; !fits && row < rows; ++row) end = text.find('\n', end) + 1;
-  return "\x1b[H\x1b[J\x1b[?7l" + text.substr(0, end) + (fits ? "" : "...\n") + "\x1b[?7h";
+  return "\x1b[2H\x1b[J\x1b[H\x1b[K\x1b[?7l" + text.substr(0, end) + (fits ? "" : "...\n") +
+         "\x1b[?7h";
 }
 
 std::string rounded(double number, int digits) {
