@@ -27,7 +27,8 @@ if TYPE_CHECKING:
     class Run(Protocol):
         """What an ending needs of a run."""
 
-        native: Writer | None
+        @property
+        def native(self) -> Writer | None: ...
 
         def close(self) -> None: ...
 
