@@ -84,7 +84,7 @@ CASES = {
         "w = train(); in_worker(lambda: sys.exit(1))",
         "in_worker(lambda: globals().update(w=train()))",
         "w = train(); SummaryWriter('run').close()",
-        "w = train(steps=[0, 1]); w.sync(); os.closerange(3, 1024); w.add_scalar('a', 2, 2); w.close()",
+        "w = train(steps=[0, 1]); w.sync(); os.closerange(3, 99); w.add_scalar('a', 2, 2)",
         "train().close(); idle = SummaryWriter('idle', lazy=True); fail()",
         "train().close(); idle = SummaryWriter('idle', lazy=True); raise SystemExit(1)",
         "train().close(); idle = SummaryWriter('idle', lazy=True); os._exit(1)",

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness.build import BUILD, run
-from harness.events import read_steps, story
+from harness.events import endings, read_steps, story
 from harness.job import Job
 from harness.private_daemons import PrivateDaemons
 from harness.torn_write import killed_halfway, start_on_bad_disk
@@ -59,6 +59,21 @@ def test_a_python_job_works(start_daemon, tmp_path, client, server):
     assert run(sys.executable, "-c", script, env=env, cwd=tmp_path).stderr == ""
     assert read_steps(tmp_path / "run") == [0, 1, 2] * 2
     assert (tmp_path / "run/projector_config.pbtxt").read_text().count("tensor_name") == 2
+
+
+@pytest.mark.parametrize("end", ["w.close()", "1 / 0"])
+def test_the_released_tool_reads_a_run_that_says_how_it_ended(daemon, tmp_path, end):
+    script = "import tfeventd; w = tfeventd.SummaryWriter('run'); w.add_scalar('a', 2, 7); " + end
+    env = {"PYTHONPATH": str(BUILD / "python")}
+    run(sys.executable, "-c", script, env=env, cwd=tmp_path, check=False)
+    assert len(endings(tmp_path / "run")) == 1
+    tool = RELEASED / "bin/tfeventctl"
+    run(tool, "verify", tmp_path / "run")
+    exports = [run(each, "export", tmp_path / "run") for each in (tool, BUILD / "bin/tfeventctl")]
+    assert exports[0].stdout == exports[1].stdout
+    if "ls" in run(tool, "--help").stdout.split():
+        row = json.loads(run(tool, "ls", tmp_path / "run", "--json").stdout)
+        assert row["died"] == (end == "1 / 0")
 
 
 @pytest.mark.parametrize("client", [RELEASED, BUILD], ids=["released client", "this client"])

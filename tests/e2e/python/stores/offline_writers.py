@@ -6,6 +6,7 @@ import sys
 import textwrap
 from pathlib import Path
 
+import pytest
 from jobs import points, run_job, started_job
 from logs import OBEDIENT, contents, do, stays
 
