@@ -1,5 +1,6 @@
 """Processes and threads that share a run."""
 
+import itertools
 import struct
 import subprocess
 from collections import Counter
@@ -8,7 +9,7 @@ from contextlib import ExitStack
 from tensorboard.compat.proto.event_pb2 import Event
 
 from harness.build import program, run
-from harness.events import event_files
+from harness.events import FINISHED, event_files
 
 
 def events_in(data):
@@ -42,8 +43,9 @@ def test_four_processes_of_four_threads_leave_one_file_in_order(daemon):
     events = events_in(file.read_bytes())
     assert next(events).file_version == "brain.Event:2"
     seen = Counter()
-    for event in events:
+    for event in itertools.islice(events, 1_600_000):
         (value,) = event.summary.value
         assert event.step == -value.simple_value == seen[value.tag]
         seen[value.tag] += 1
     assert seen == {f"{name}/{thread}": 100_000 for name in "abcd" for thread in range(4)}
+    assert [event.session_log.msg for event in events] == [FINISHED]
