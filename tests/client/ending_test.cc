@@ -81,6 +81,13 @@ TEST_F(Endings, SecretsAreBlanked) {
         {R"({"apiKey": "a b", "n": "c"})", R"({"apiKey": "***", "n": "c"})"},
         {"['tool', '--token', 'abcd1234']", "['tool', '--token', '***']"},
         {"Authorization: Bearer eyJ0.abc.1", "Authorization: Bearer ***"},
+        {"user=me password=supersecret token=aBcDeFgHi", "user=me password=*** token=***"},
+        {"authorization: bearer abcdefghi", "authorization: bearer ***"},
+        {"{'Authorization': 'Basic dXNlcjpw'}", "{'Authorization': '***'}"},
+        {"Authorization: Basic dXNlcjpw", "Authorization: Basic ***"},
+        {"['tool', '--password', 'supersecret']", "['tool', '--password', '***']"},
+        {"Incorrect API key provided: sk-proj-aaaaBBBBccccDDDD.",
+         "Incorrect API key provided: ***."},
         {"\xff!", "?!"}};
     for (const auto& [cause, expected] : cases) EXPECT_EQ(stored(cause), expected);
   });
@@ -95,7 +102,8 @@ TEST_F(Endings, WhatOnlyLooksLikeASecretStays) {
     for (const char* cause :
          {"KeyError: 'layer_12.weight'", "sorted(runs, key=lambda run: run.loss)",
           "hf://datasets/a/b@v1 http://host:80/@me", "bert-base is false at step 1",
-          "Missing key(s) in state_dict: \"fc1.weight\"", "login(token=args.token)"}) {
+          "Missing key(s) in state_dict: \"fc1.weight\"", "login(token=args.token)",
+          "Basic indexing in hf_hub_download_with_retry"}) {
       EXPECT_EQ(stored(cause), cause);
     }
   });

@@ -22,6 +22,7 @@ constexpr size_t kNowhere = View::npos;
 constexpr View kBlanks = " \t\r\n";
 constexpr View kWordEnds = " \t\r\n\"'<>";
 constexpr View kDigits = "0123456789";
+constexpr View kCapitalsAndDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
 
 bool is_in_name(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '-';
@@ -81,8 +82,24 @@ View credentials_in(View rest) {
   return is_port || url.rfind('@') == kNowhere ? View() : url.substr(0, url.rfind('@'));
 }
 
+// Of HTTP's Authorization header.
+bool names_a_scheme(View before, View name) {
+  if (name == "Bearer" || name == "bearer") return true;
+  before.remove_prefix(before.size() - std::min<size_t>(before.size(), 20));
+  return (name == "Basic" || name == "basic") && before.find("uthorization") != kNowhere;
+}
+
+// As services issue them.
+bool is_a_token(View word) {
+  constexpr View kStarts[]{"sk-", "hf_", "ghp_", "gho_", "github_pat_", "glpat-", "xoxb-", "AKIA"};
+  const bool is_random = word.size() >= 20 && word.find_first_of(kCapitalsAndDigits) != kNowhere;
+  return is_random && std::ranges::any_of(kStarts, [&](View s) { return word.starts_with(s); });
+}
+
 // What `rest`, which follows a name, gives that name: a quoted string, or a word that is no code.
-View value_given_by(View rest) {
+// In prose the next word must have a digit, unless a value `must_follow`.
+View value_given_by(View rest, bool must_follow) {
+  must_follow |= rest.starts_with('=');
   const bool is_quoted_name = rest.starts_with('"') || rest.starts_with('\'');
   rest = after(after(rest, "\"'"), " ");
   const bool is_assigned = rest.starts_with('=') || (is_quoted_name && rest.starts_with(':'));
@@ -90,7 +107,10 @@ View value_given_by(View rest) {
   const bool is_string = rest.starts_with('"') || rest.starts_with('\'');
   if (is_string && is_assigned) return up_to(rest.substr(1), std::string{rest[0], '\n'});
   const View word = up_to(rest.substr(is_string ? 1 : 0), " \t\r\n\"'<>,;&()[]{}");
-  return word.size() >= 8 && word.find_first_of(kDigits) != kNowhere ? word : View();
+  const bool is_code =
+      word.find_first_of(kCapitalsAndDigits) == kNowhere && word.find_first_of("._") != kNowhere;
+  const bool is_value = word.find_first_of(kDigits) != kNowhere || (must_follow && !is_code);
+  return word.size() >= 8 && is_value ? word : View();
 }
 
 // Which bytes of a text are secret.
@@ -113,8 +133,11 @@ class Secrets {
         const View value = up_to(rest.substr(size + 1), " \t\r\n\"'<>&");
         hide(value);
         if (speaks_of_a_secret(name)) add(value);
-      } else if (name == "Bearer" || (!name.ends_with("Error") && speaks_of_a_secret(name))) {
-        const View value = value_given_by(rest.substr(size));
+      } else if (is_a_token(name)) {
+        hide(name);
+      } else if (const bool is_scheme = names_a_scheme(text_.substr(0, at), name);
+                 is_scheme || (!name.ends_with("Error") && speaks_of_a_secret(name))) {
+        const View value = value_given_by(rest.substr(size), is_scheme || name.starts_with("--"));
         hide(value);
         if (value.size() >= 8) add(value);
       }

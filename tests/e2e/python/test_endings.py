@@ -18,6 +18,7 @@ from harness.waiting import wait_until
 
 START = """
 import atexit, ctypes, gc, multiprocessing, resource, threading
+from concurrent import futures
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 def train(folder="run", steps=range(3)):
     writer = SummaryWriter(folder)
@@ -80,6 +81,10 @@ CASES = {
         "w = train(); ctypes.CDLL(None).exit(0)",
         "w = train(); threading.Thread(target=lambda: sys.exit(1)).start()",
         "w = train(); threading.Thread(target=fail).start()",
+        "for work in (lambda: globals().update(w=train())), fail:\n"
+        " thread = threading.Thread(target=work); thread.start(); thread.join()",
+        "with futures.ThreadPoolExecutor(1) as p: p.submit(main, int); p.submit(fail)",
+        "main(int); sys.exit(0)",
         "w = train(steps=[0, 1]); in_worker(lambda: (w.add_scalar('a', 2, 2), fail()))",
         "w = train(); in_worker(lambda: sys.exit(1))",
         "in_worker(lambda: globals().update(w=train()))",
@@ -101,6 +106,11 @@ CASES = {
         "in_worker(lambda: main(fail))",
         "def work():\n try: main(fail)\n except ValueError: sys.exit(1)\nin_worker(work)",
         "threading.Thread(target=main, args=[fail]).start()",
+        "p = multiprocessing.get_context('fork').Pool(1); p.apply_async(main, [fail]).wait()\n"
+        "p.close(); p.join()",
+        "with futures.ThreadPoolExecutor(1) as p: p.submit(main, fail)",
+        "with futures.ProcessPoolExecutor(1, multiprocessing.get_context('fork')) as p:\n"
+        " p.submit(main, fail)",
     ],
     ("failed", "exit status 3"): [
         "w = train(); sys.exit(3)",
@@ -138,7 +148,12 @@ def test_each_end_is_logged_once(daemon, tmp_path, monkeypatch, ending):
 
 
 @pytest.mark.parametrize(
-    "script", ["w = train(); raise SystemExit(3)", "main(lambda: throw(SystemExit(3)))"]
+    "script",
+    [
+        "w = train(); raise SystemExit(3)",
+        "main(lambda: throw(SystemExit(3)))",
+        "sys.exit(main(int) or 3)",
+    ],
 )
 def test_a_status_that_only_the_exit_shows_has_the_last_word(daemon, script):
     end_job(daemon, script)
@@ -231,6 +246,22 @@ main(lambda: login(password="hidden4"))
         )
     ]
     assert [b"hidden" in file.read_bytes() for file in Path("run").iterdir()] == [False]
+
+
+def test_a_secret_may_be_a_member_or_a_callers_and_a_label_is_none(daemon):
+    script = """
+def trial(args, config, given):
+    monitor_key = "val_" + "loss"
+    with train():
+        raise OSError(" ".join([args.api_key, config["token"], given, monitor_key]))
+def sweep():
+    import argparse
+    api_key = "hidden" + "three"
+    trial(argparse.Namespace(api_key="hidden" + "one"), {"token": "hidden" + "two"}, api_key)
+sweep()
+"""
+    end_job(daemon, script)
+    assert ends() == [("failed", "OSError: *** *** *** val_loss")]
 
 
 @pytest.mark.parametrize(("last", "state"), [("w.close()", "finished"), ("fail()", "failed")])

@@ -8,12 +8,18 @@ from collections.abc import Iterator
 
 from .._native import without_secrets
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 FINISHED, FAILED, KILLED = range(3)
 """As Writer::Ending."""
 
 _LONGEST_MESSAGE = 1500
 _MOST_FRAMES = 40
 _LONGEST_CHAIN = 4
+_MOST_MEMBERS = 500
+_OF_CREDENTIALS = ("access", "api", "auth", "cred", "pass", "private", "pwd", "secret")
 _IS_FUNCTION = 1  # inspect.CO_OPTIMIZED
 
 # By their names, since a framework may be installed under several.
@@ -94,10 +100,12 @@ def _is_ours(names: dict[str, object]) -> bool:
 
 
 def _strings_around(error: BaseException) -> Iterator[tuple[str, str]]:
-    """The variables of its frames, which tell what is secret and are not stored."""
+    """The variables of its frames and their callers, which tell what is secret and are not stored."""
+    import traceback
+
     scopes, at = {}, error.__traceback__
-    while at is not None:
-        frame, at = at.tb_frame, at.tb_next
+    callers = traceback.walk_stack(at.tb_frame) if at else ()
+    for frame in dict([*traceback.walk_tb(at), *callers]):
         scopes[id(frame.f_globals)] = frame.f_globals
         names = frame.f_locals
         scopes[id(frame)] = dict(names)
@@ -105,7 +113,28 @@ def _strings_around(error: BaseException) -> Iterator[tuple[str, str]]:
         is_copy = type(names) is dict and frame.f_code.co_flags & _IS_FUNCTION
         if is_copy and sys.getrefcount(names) <= 3:
             names.clear()
-    for name, value in [each for scope in scopes.values() for each in [*scope.items()]]:
+    variables = [each for scope in scopes.values() for each in [*scope.items()]]
+    members = [each for _, value in variables for each in _members_of(value)]
+    for name, value in variables + members:
         is_text = type(name) is str and type(value) is str
-        if is_text and 8 <= len(value) <= 8192 and (name + value).isascii():
+        may_be_secret = is_text and 8 <= len(value) <= 8192 and (name + value).isascii()
+        if may_be_secret and not _is_a_label(name.lower(), value):
             yield name, value
+
+
+def _members_of(value: object) -> list[tuple[Any, Any]]:
+    """Of `args` or `config`. It runs none of the object's own code."""
+    if not issubclass(type(value), dict):
+        try:
+            value = object.__getattribute__(value, "__dict__")
+        except AttributeError:
+            return []
+    if not issubclass(type(value), dict) or dict.__len__(value) > _MOST_MEMBERS:  # type: ignore[arg-type]
+        return []
+    return [*dict.items(value)]  # type: ignore[arg-type]
+
+
+def _is_a_label(name: str, value: str) -> bool:
+    """As `monitor_key = "val_loss"` or `pad_token = "<|endoftext|>"`, which a cause must show."""
+    may_be = name.strip("_") != "token" and not any(word in name for word in _OF_CREDENTIALS)
+    return may_be and len(value) < 20 and not value.strip("abcdefghijklmnopqrstuvwxyz_/<>|")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import contextlib
 import functools
+import gc
 import os
 import sys
 import threading
@@ -39,7 +40,10 @@ _LAST_EXIT = "_tfeventd_exit"
 
 # Each has its thread, the time of its opening, and the tag of the exception that was being handled
 # then, which is not its end. A forked child starts without them: they are its parent's.
-_runs: weakref.WeakKeyDictionary[Run, tuple[int, float, object]] = weakref.WeakKeyDictionary()
+_runs: weakref.WeakKeyDictionary[Run, tuple[object, float, object]] = weakref.WeakKeyDictionary()
+_threads = threading.local()  # A thread's id is used again.
+# How to open those that were collected while open, since the latest opening.
+_dropped: list[Callable[[], Run]] = []
 _is_process_watched = False
 _is_worker_watched = False
 
@@ -47,7 +51,8 @@ _is_worker_watched = False
 def watch(run: Run) -> None:
     error = sys.exc_info()[1]
     during = None if error is None else vars(error).setdefault(_TAG, os.urandom(8))
-    _runs.setdefault(run, (threading.get_ident(), time.time(), during))
+    _runs.setdefault(run, (_this_thread(), time.time(), during))
+    _dropped.clear()
     _watch_process()
     _watch_worker()
     trials.watch(_suspect)
@@ -62,6 +67,16 @@ def note_closing(run: Run) -> None:
         if isinstance(error, SystemExit):
             _follow(error)
         _end([native], ending_by(error))
+
+
+def note_dropped(run: Run, open_again: Callable[[], Run]) -> None:
+    """In `sys.exit(main())`, main's writers are collected before its status is known."""
+    if run in _runs:
+        _dropped.append(open_again)
+
+
+def _this_thread() -> object:
+    return vars(_threads).setdefault("token", object())
 
 
 def _natives() -> Iterator[Writer]:
@@ -88,8 +103,10 @@ def _end_all(ending: tuple[int, str]) -> None:
 
 def _suspect(error: BaseException, since: float) -> None:
     """It has ended a trial, which may have left open the runs that this thread opened for it."""
-    thread = threading.get_ident()
-    runs = [run for run, opened in [*_runs.items()] if opened[0] == thread and opened[1] >= since]
+    thread = _this_thread()
+    if not since and any(opened[0] is thread for opened in [*_runs.values()]):
+        gc.collect()  # What its earlier work has left.
+    runs = [run for run, opened in [*_runs.items()] if opened[0] is thread and opened[1] >= since]
     natives = [*filter(None, (run.native for run in runs))]
     if natives and (ending := ending_by(error))[0] != FINISHED:
         for native in natives:
@@ -111,6 +128,9 @@ class _Exit:
         frame = None if self._is_too_late() else current_frame()
         if frame and _is_process_end(frame.f_back):
             _end_all(self._ending)
+            for open_again in [*_dropped] if self._ending[0] != FINISHED else ():
+                with contextlib.suppress(Exception), contextlib.closing(open_again()) as run:
+                    _end(filter(None, [run.native]), self._ending)
 
 
 def _follow(error: SystemExit) -> None:
@@ -131,7 +151,7 @@ def _followed(leave: Callable[..., NoReturn]) -> Any:
         try:
             leave(*arguments, **named)
         except SystemExit as error:
-            if any(_natives()):
+            if _dropped or any(_natives()):
                 _follow(error)
             raise
 
@@ -201,6 +221,7 @@ def _end_worker() -> None:
 def _forget_parent() -> None:
     global _is_worker_watched
     _runs.clear()
+    _dropped.clear()
     _is_worker_watched = False
 
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import atexit
 import errno
+import functools
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Callable
 from types import CodeType
@@ -48,6 +50,8 @@ class Run:
     short_cut.cc reads `native` and `never_waits_for`.
     """
 
+    _is_too_late = staticmethod(sys.is_finalizing)
+
     def __init__(
         self,
         location: Location,
@@ -70,6 +74,11 @@ class Run:
         self.native: Writer | None = self._open(purge_step, new_file)
         ending.watch(self)
         last_words.extend()
+
+    def __del__(self) -> None:
+        if not self._is_too_late() and vars(self).get("native") and not self._settings.lazy:
+            again = functools.partial(_open_again, self.location, self._settings, self._parent)
+            ending.note_dropped(self, again)
 
     @property
     def folder(self) -> str | None:
@@ -233,6 +242,12 @@ class Run:
             new_file,
             os.fsencode(self._parent),
         )
+
+
+def _open_again(location: Location, settings: Settings, parent: str) -> Run:
+    if location.run is None:
+        os.stat(location.folder or "")  # The job may have deleted it.
+    return Run(location, settings, parent=parent)
 
 
 def raise_warnings() -> None:

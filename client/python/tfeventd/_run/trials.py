@@ -9,6 +9,8 @@ import contextlib
 import sys
 import time
 
+from .._native import current_frame
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import threading
@@ -56,7 +58,35 @@ def _watch_threads(module: Any, tell: Tell) -> None:
     module.excepthook = excepthook
 
 
+def _watch_pool(module: Any, holder: type, method: str, tell: Tell) -> None:
+    """That method is given a task's exception, by the worker that ran the task."""
+    take = getattr(holder, method)
+
+    def take_exception(self: object, *arguments: Any, **named: Any) -> None:
+        error, frame = sys.exc_info()[1], current_frame()
+        if error and frame and frame.f_back and frame.f_back.f_globals is vars(module):
+            tell(error, 0)
+        take(self, *arguments, **named)
+
+    setattr(holder, method, take_exception)
+
+
+def _watch_process_pool(module: Any, tell: Tell) -> None:
+    _watch_pool(module, module.ExceptionWithTraceback, "__init__", tell)
+
+
+def _watch_process_executor(module: Any, tell: Tell) -> None:
+    _watch_pool(module, module._ExceptionWithTraceback, "__init__", tell)
+
+
+def _watch_thread_executor(module: Any, tell: Tell) -> None:
+    _watch_pool(module, module._base.Future, "set_exception", tell)
+
+
 _unwatched = {
+    "multiprocessing.pool": _watch_process_pool,
+    "concurrent.futures.process": _watch_process_executor,
+    "concurrent.futures.thread": _watch_thread_executor,
     "optuna.study._optimize": _watch_optuna,
     "hydra.core.utils": _watch_hydra,
     "threading": _watch_threads,
