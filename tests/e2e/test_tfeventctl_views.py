@@ -8,7 +8,7 @@ import pytest
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog, SourceMetadata
 from torch.utils.tensorboard.summary import hparams
 
-from harness.events import read_records
+from harness.events import FINISHED, all_records
 from harness.tool import (
     framed,
     in_terminal,
@@ -21,7 +21,6 @@ from harness.tool import (
 
 MARKS_END = b"\xd8\x3e\x01"
 PARENT = 1001
-FINISHED = "tfeventd: the job finished"
 TRACEBACK = 'ValueError: bad shape\n  File "train.py", line 7, in step\n    loss = model(batch)'
 
 
@@ -133,7 +132,7 @@ def test_copies_keep_each_end_and_an_import_adds_none(sweep, daemon):
         copy = sweep.parent / name
         tfeventctl("compact", sweep, copy, *options)
         assert states(copy) == states(sweep)
-        marks = [Event.FromString(record).session_log.msg for record in read_records(copy / "done")]
+        marks = [Event.FromString(record).session_log.msg for record in all_records(copy / "done")]
         assert [*filter(None, marks)] == [failed(), FINISHED]
     tfeventctl("import", sweep, "--run", ".")
     assert states(daemon.logdir) == states(sweep) | {"hung": "unknown", "live": "unknown"}
