@@ -12,7 +12,7 @@ _Result = TypeVar("_Result")
 
 
 def in_thread(work: Callable[..., _Result], *arguments: object) -> Future[_Result]:
-    """Where no thread can be had, as in an exit handler of Python 3.12, the caller does it."""
+    """Where no thread can be had, as in an exit handler of Python 3.12.1, the caller does it."""
     future: Future[_Result] = Future()
 
     def run() -> None:

@@ -213,7 +213,7 @@ def test_jobs_own_uploader_finishes_where_exit_handlers_can_start_no_thread(buck
         boto3.setup_default_session(){SESSIONS["hook"]}
         w = SummaryWriter(sys.argv[1], timeout=5)
         w.add_scalar("a", 0, 0)
-        def refuse(thread):  # As Python 3.12 does.
+        def refuse(thread):  # As Python 3.12.1 does.
             raise RuntimeError("can't create new thread at interpreter shutdown")
         atexit.register(setattr, threading.Thread, "start", refuse)
     """
