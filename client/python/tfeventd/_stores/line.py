@@ -69,10 +69,8 @@ class Line:
     """There is one for each spool in which the process has a run open."""
 
     def __init__(self, destination: Destination, path: str) -> None:
-        self.destination, self.spool = (
-            destination,
-            Spool.holding(destination.folder, destination.bucket, path),
-        )
+        self.destination = destination
+        self.spool = Spool.holding(destination.folder, destination.bucket, path)
         self._held: collections.Counter[str] = collections.Counter()
         self._shared: set[str] = set()
         """A forked process has these open too, so their locks stay."""

@@ -140,10 +140,8 @@ class SpooledRun(Run):
 
         def begin(at: Url) -> None:
             # The parts of a run go where that goes, whatever has been changed since.
-            self._url, self._destination = (
-                at,
-                (self._whole._destination if self._whole else _destination_of(at, settings.socket)),
-            )
+            inherited = self._whole and self._whole._destination
+            self._destination, self._url = inherited or _destination_of(at, settings.socket), at
             hold = self._take_hold()
             try:
                 Run.__init__(self, location, settings, purge_step, new_file, parent)
