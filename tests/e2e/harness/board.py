@@ -2,16 +2,20 @@
 
 import json
 import os
+import posixpath
 import re
 import signal
 import subprocess
 import sys
+import time
 import urllib.error
 import urllib.parse
 import urllib.request
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from harness.build import BUILD
 from harness.waiting import wait_until
 
 LOADERS = {
@@ -23,7 +27,7 @@ LOADERS = {
 # HTTP goes on answering after a loader has died or given up on a file; only the log tells.
 _LOADER_ERROR = re.compile(r"Exception in thread|panicked at|Read error in|updated even though")
 
-_KEEP_EVERY_POINT = ",".join(
+KEEP_EVERY_POINT = ",".join(
     f"{plugin}=10000000"
     for plugin in ("scalars", "histograms", "images", "audio", "text", "pr_curves", "mesh")
 )
@@ -36,18 +40,21 @@ class TensorBoard:
 
     def __init__(self, logdir: Path | str, loader: str, log_file: Path, interval: int = 1) -> None:
         self.loader = loader
-        self._log_file = log_file
         command = [
             *(sys.executable, "-m", "tensorboard.main", f"--logdir={logdir}"),
             *("--host=127.0.0.1", "--port=0", f"--reload_interval={interval}"),
-            f"--samples_per_plugin={_KEEP_EVERY_POINT}",
+            f"--samples_per_plugin={KEEP_EVERY_POINT}",
             *LOADERS[loader],
         ]
+        self._start(command, log_file, {})
+
+    def _start(self, command: Sequence[object], log_file: Path, env: Mapping[str, str]) -> None:
+        self._log_file = log_file
         with log_file.open("wb") as log:
             self._process = subprocess.Popen(
-                command,
+                list(map(str, command)),
                 # TensorBoard leaves notes about itself in TMPDIR.
-                env={**os.environ, "TMPDIR": str(log_file.parent), "RUST_LOG": "warn"},
+                env={**os.environ, "TMPDIR": str(log_file.parent), "RUST_LOG": "warn", **env},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -70,12 +77,20 @@ class TensorBoard:
         found = re.search(r"TensorBoard \S+ at (http://\S+)/ ", self.log)
         return found[1] if found else None
 
+    @property
+    def url(self) -> str:
+        return wait_until(self._address, "TensorBoard to start", 180)
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
     def get_bytes(self, route: str, body: object = None, **query: object) -> bytes | None:
-        """A route under /data/plugin/, POSTed if there is a `body`.
+        """A route under /data/plugin/, or from the top if it begins with a slash. A `body` is POSTed.
 
         None if the answer is an error, as it is until the run or tag is loaded.
         """
-        url = f"{wait_until(self._address, 'TensorBoard to start', 180)}/data/plugin/{route}"
+        url = self.url + posixpath.join("/data/plugin", route)
         request = urllib.request.Request(
             f"{url}?{urllib.parse.urlencode(query)}" if query else url,
             data=None if body is None else json.dumps(body).encode(),
@@ -113,3 +128,37 @@ class TensorBoard:
             os.killpg(self._process.pid, signal.SIGKILL)
             self._process.wait()
         self.check_log()
+
+
+OUR_BOARD = (sys.executable, "-c", "from tfeventd._launch.commands import board; board()")
+
+
+class Board(TensorBoard):
+    """tfeventd-board, or another `command` with its flags. Its cache and its log are in `home`."""
+
+    def __init__(
+        self,
+        home: Path,
+        *flags: object,
+        command: Sequence[object] = OUR_BOARD,
+        env: Mapping[str, str] | None = None,
+    ) -> None:
+        self.loader = "the board"
+        home.mkdir(exist_ok=True)
+        own = {"PYTHONPATH": str(BUILD / "python"), "XDG_CACHE_HOME": str(home), **(env or {})}
+        log_file = home / f"log-{time.monotonic_ns()}"
+        self._start([*command, "--host=127.0.0.1", "--port=0", *flags], log_file, own)
+
+    def wait_until_read(self, sign: str = "tfeventd-board: (read|found no)") -> "Board":
+        wait_until(lambda: self._address() and re.search(sign, self.log), "the log to be read", 300)
+        return self
+
+    def card(self, tag: str, **query: str) -> Any:
+        """A Time Series card: the points of each run."""
+        requests = json.dumps([{"plugin": "scalars", "tag": tag}])
+        return self.get("timeseries/timeSeries", requests=requests, **query)[0]["runToSeries"]
+
+    def stop(self, how: int = signal.SIGTERM) -> int:
+        """Returns its exit status."""
+        self._process.send_signal(how)
+        return self._process.wait(60)

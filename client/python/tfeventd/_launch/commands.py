@@ -35,6 +35,12 @@ def upload() -> NoReturn:
     main()
 
 
+def board() -> NoReturn:
+    from .._results.board.command import main
+
+    main()
+
+
 def run() -> NoReturn:
     parser = argparse.ArgumentParser(
         prog="tfeventd-run",

@@ -21,6 +21,7 @@ from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 from .bucket import MIB, Bucket, Stored
+from .cache_home import cache_folder
 
 MOST_BYTES = 10_000_000_000
 
@@ -31,9 +32,7 @@ _OVERLAP = 256  # A record ends with its checksum, so this shows whether an obje
 class Cache:
     def __init__(self, bucket: Bucket) -> None:
         self._bucket = bucket
-        home = os.environ.get("XDG_CACHE_HOME", "")
-        home = home if os.path.isabs(home) else os.path.expanduser("~/.cache")
-        self._folder = os.path.join(home, "tfeventd", "buckets")
+        self._folder = cache_folder("buckets")
 
     @contextlib.contextmanager
     def view(self) -> Iterator[str]:

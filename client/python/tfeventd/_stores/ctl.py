@@ -11,13 +11,10 @@ import signal
 import sys
 from typing import NoReturn
 
-from .._run.errors import Error
-from .download import Download
+from .download import IDLE_SECONDS, Download
 
 _READERS = ("export", "ls", "tail")
 _WITH_VALUES = ("--format", "--into", "--run", "--socket", "--sort", "--tag", "--what")
-_IDLE_SECONDS = 60  # Between listings, which stores bill for.
-_BUSY_SECONDS = 15
 
 
 def with_folder_for_url(arguments: list[str]) -> list[str]:
@@ -65,14 +62,9 @@ def _keep_folder(text: str, given: argparse.Namespace, is_ready: int, ended: int
         with download.folder(may_be_empty=given.follow) as folder:
             with open(is_ready, "wb") as pipe:
                 pipe.write(os.fsencode(folder))
-            pause, trouble = _IDLE_SECONDS, False
+            pause = IDLE_SECONDS
             while not select.select([ended], [], [], pause if given.follow else None)[0]:
-                try:
-                    pause, trouble = _BUSY_SECONDS if download.update() else _IDLE_SECONDS, False
-                except Error as error:
-                    if not trouble:
-                        _say(f"{error}. Trying again")
-                    pause, trouble = _IDLE_SECONDS, True
+                pause = download.follow()
     except (ImportError, OSError, ValueError) as error:
         _say(str(error))
     finally:

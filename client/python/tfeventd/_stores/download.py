@@ -24,6 +24,9 @@ from .url import Url
 _SIGNS_OF_DELETION = (FileExistsError, FileNotFoundError)  # As the making of folders sees it.
 _MOST_DELETIONS = 10
 
+IDLE_SECONDS = 60.0  # Between listings, which stores bill for.
+_BUSY_SECONDS = 15.0
+
 _Table = TypeVar("_Table")
 
 
@@ -67,20 +70,43 @@ class Download:
         self._shown: dict[str, Stored | None] = {}
         self._progress, self._counting = ProgressLine(), threading.Lock()
         self._fetched = self._total = 0
+        self._is_in_trouble = False
+
+    @contextlib.contextmanager
+    def empty_folder(self) -> Iterator[str]:
+        """For follow() to fill."""
+        with self._cache.view() as self._view:
+            self._top = f"{self._view}/runs"
+            yield self._top
 
     @contextlib.contextmanager
     def folder(self, may_be_empty: bool = False) -> Iterator[str]:
-        with self._cache.view() as self._view:
-            self._top = f"{self._view}/runs"
-            if self.url != self.url.folded:
-                with contextlib.suppress(Error):  # Some stores refuse a doubled slash.
-                    self.update()
-            if not self._shown:
-                self.url = self.url.folded
-                self.update()
+        with self.empty_folder() as folder:
+            self._update_at_either_spelling()
             if not self._shown and not may_be_empty:
                 raise FileNotFoundError(f"there is no event file under {str(self.url)!r}")
-            yield self._top
+            yield folder
+
+    def follow(self) -> float:
+        """Updates, with one warning for a spell of trouble. Returns the seconds until the next."""
+        try:
+            has_changed = self.update() if self._shown else self._update_at_either_spelling()
+        except Error as error:
+            if not self._is_in_trouble:
+                self._warn(f"{error}. Trying again")
+            self._is_in_trouble = True
+            return IDLE_SECONDS
+        self._is_in_trouble = False
+        return _BUSY_SECONDS if has_changed else IDLE_SECONDS
+
+    def _update_at_either_spelling(self) -> bool:
+        if self.url != self.url.folded:
+            with contextlib.suppress(Error):  # Some stores refuse a doubled slash.
+                self.update()
+        if self._shown:
+            return True
+        self.url = self.url.folded
+        return self.update()
 
     def is_whole(self) -> bool:
         """The cache may be deleted at any moment."""

@@ -22,6 +22,10 @@ def daemon() -> NoReturn:
 ctl = upload = daemon
 
 
+def board() -> NoReturn:
+    sys.exit(unavailable("tfeventd-board", "run `tensorboard` in its place"))
+
+
 def run() -> NoReturn:
     parser = argparse.ArgumentParser(prog="tfeventd-run", allow_abbrev=False)
     for flag in ("--service", "--stay", "--verbose"):
