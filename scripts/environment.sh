@@ -60,7 +60,7 @@ wheel_python() {
 build() {
   local preset=$1 options=()
   shift
-  if [[ $preset == release || $preset == lint ]]; then
+  if [[ $preset =~ ^(release|lint|demo)$ ]]; then
     options=(-DTFEVENTD_PYTHON=ON "-DPython_EXECUTABLE=$venv/bin/python")
   fi
   cmake -S "$root" --preset "$preset" --log-level=WARNING "${options[@]}"

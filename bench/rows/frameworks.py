@@ -7,7 +7,7 @@ from pathlib import Path
 
 import tomllib
 
-from harness.build import BUILD, ROOT, run
+from harness.build import BUILD, ROOT, extra_python
 from rows.python import INTERPRETER, VERSION, Contender, cached
 from trial import Row, Sample, Trial
 
@@ -25,7 +25,7 @@ def launcher() -> tuple[str, ...]:
 def python_with(extra: str) -> str:
     """The environments of scripts/check-versions have their packages themselves."""
     if extra and os.path.dirname(INTERPRETER) == os.path.dirname(sys.executable):
-        return run(ROOT / "scripts/extra-python", extra).stdout.strip()
+        return extra_python(extra)
     return str(INTERPRETER)
 
 

@@ -76,7 +76,7 @@ def test_the_demo_serves_the_example_and_cleans_up(tmp_path):
         demo = subprocess.Popen(
             [ROOT / "scripts/demo", "--host=127.0.0.1", "--port=0"],
             cwd=tmp_path,
-            env=os.environ | {"TFEVENTD_BUILD_DIR": str(BUILD)},
+            env=os.environ | {"TFEVENTD_BUILD_DIR": str(BUILD), "XDG_CACHE_HOME": str(tmp_path)},
             stdout=output,
             stderr=output,
             start_new_session=True,

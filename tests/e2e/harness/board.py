@@ -32,6 +32,8 @@ KEEP_EVERY_POINT = ",".join(
     for plugin in ("scalars", "histograms", "images", "audio", "text", "pr_curves", "mesh")
 )
 
+_ENTRY = "tfeventd._launch.commands", "board"
+
 _WITHOUT_PROXY = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -130,24 +132,32 @@ class TensorBoard:
         self.check_log()
 
 
-OUR_BOARD = (sys.executable, "-c", "from tfeventd._launch.commands import board; board()")
-
-
 class Board(TensorBoard):
-    """tfeventd-board, or another `command` with its flags. Its cache and its log are in `home`."""
+    """tfeventd-board, or plain TensorBoard with its own defaults. Its cache and its log are in `home`."""
 
     def __init__(
         self,
         home: Path,
         *flags: object,
-        command: Sequence[object] = OUR_BOARD,
+        python: str = sys.executable,
+        is_plain: bool = False,
+        before: str = "",
         env: Mapping[str, str] | None = None,
     ) -> None:
-        self.loader = "the board"
+        """`before` is code to run first."""
+        self.loader = "plain" if is_plain else "our"
+        module, main = ("tensorboard.main", "run_main") if is_plain else _ENTRY
+        command = [python, "-c", f"{before}\nimport {module}\n{module}.{main}()"]
         home.mkdir(exist_ok=True)
         own = {"PYTHONPATH": str(BUILD / "python"), "XDG_CACHE_HOME": str(home), **(env or {})}
         log_file = home / f"log-{time.monotonic_ns()}"
         self._start([*command, "--host=127.0.0.1", "--port=0", *flags], log_file, own)
+
+    def __enter__(self) -> "Board":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def wait_until_read(self, sign: str = "tfeventd-board: (read|found no)") -> "Board":
         wait_until(lambda: self._address() and re.search(sign, self.log), "the log to be read", 300)

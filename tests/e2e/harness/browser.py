@@ -28,6 +28,19 @@ def open_page(browser: Any, url: str, width: int = 1400, height: int = 900) -> A
     return page
 
 
-def card_of(page: Any, tag: str) -> Any:
-    """Its table under the chart has a row for each selected run, with the last step and value."""
-    return page.locator("scalar-card").filter(has=page.locator(f'.tag[title="{tag}"]'))
+def wait_for_cards(page: Any, runs: int) -> None:
+    """Until Time Series lists that many runs, and its cards have loaded and are drawn."""
+    has_all = """(runs) =>
+        document.querySelectorAll("runs-selector [data-id]").length === runs &&
+        performance.getEntriesByType("resource").some(({ name }) => name.endsWith("/timeSeries")) &&
+        document.querySelector("scalar-card line-chart") &&
+        !document.querySelector("scalar-card mat-spinner")"""
+    page.wait_for_function(has_all, arg=runs, polling=100)
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+
+
+def wait_for_step(page: Any, step: int) -> None:
+    """Until the table under a card's chart has it as a run's last step."""
+    has_it = """(step) => [...document.querySelectorAll("scalar-card-data-table .cell")]
+        .some((cell) => cell.textContent.trim() === step.toLocaleString("en"))"""
+    page.wait_for_function(has_it, arg=step, polling=10)

@@ -42,3 +42,8 @@ def run(
             f"{' '.join(words)} exited with {result.returncode}\n{result.stdout}{result.stderr}"
         )
     return result
+
+
+def extra_python(name: str) -> str:
+    """One with the packages of scripts/packages/pip-NAME.txt, which it installs."""
+    return run(ROOT / "scripts/extra-python", name).stdout.strip()

@@ -14,6 +14,7 @@ import tensorboardX
 from logs import NAME, contents
 
 import tfeventd
+from harness.board import Board
 from harness.build import run
 from harness.waiting import wait_until
 
@@ -148,8 +149,8 @@ def test_follow_shows_progress_and_then_what_is_new(bucket):
     bucket.write(f"run/{NAME}", data := log_of([1]))
     hurried = """if True:
         from tfeventd._launch import commands
-        from tfeventd._stores import ctl
-        ctl._IDLE_SECONDS = ctl._BUSY_SECONDS = 0.1
+        from tfeventd._stores import download
+        download.IDLE_SECONDS = download._BUSY_SECONDS = 0.1
         commands.ctl()"""
     screen, terminal = pty.openpty()
     command = [sys.executable, "-c", hurried, "tail", "-f", bucket.url]
@@ -182,3 +183,15 @@ def test_our_own_objects_are_one_job(bucket):
     assert len(bucket.sizes()) == 2
     assert tfeventd.read(bucket.url)["step"] == [5, 6, 1, 2]
     assert json.loads(run("tfeventctl", "ls", "--json", bucket.url).stdout)["run"] == "run"
+
+
+def test_the_board_serves_a_url_and_follows_it(bucket, tmp_path):
+    bucket.write(f"runs/a/{NAME}", data := log_of([1]))
+    with Board(tmp_path / "home", f"--logdir={bucket.url}/runs", "--reload_interval=0.1") as board:
+        assert board.scalars("a", "loss") == [(1, 1)]
+        bucket.write(f"runs/a/{NAME}", data + log_of([2]))
+        bucket.write(f"runs/b/{NAME}", log_of([3]))
+        assert board.scalars("b", "loss") == [(3, 3)]
+        assert board.scalars("a", "loss", 2) == [(1, 1), (2, 2)]
+        assert board.stop() == 0
+    assert not list(tmp_path.glob("home/tfeventd/buckets/view-*"))

@@ -119,9 +119,12 @@
   let asking = new AbortController();
   let wake = () => {};
 
-  // A hidden tab has no frames, so it stays in here.
+  async function visibleFrame() {
+    do await frame(); while (document.hidden); // A browser gives a hidden tab none anyway.
+  }
+
   async function settled() {
-    for (let calm = 0; calm < 3; calm = requestsUnderWay ? 0 : calm + 1) await frame();
+    for (let calm = 0; calm < 3; calm = requestsUnderWay ? 0 : calm + 1) await visibleFrame();
   }
 
   async function refresh(button) {
@@ -160,7 +163,7 @@
 
   async function followNews() {
     for (let after = ""; ; ) {
-      await frame();
+      await visibleFrame();
       asking = new AbortController();
       try {
         const answer = await fetch(`${newsUrl}?after=${after}`, { signal: asking.signal });
