@@ -73,7 +73,7 @@ def test_a_traceback_shows_as_text(visit, logged):
 def test_a_mean_over_seeds(visit, logged):
     page = visit(logged("seeds"), "--average-over", "seed")
     wait_for_cards(page, 8)
-    page.locator("runs-selector input[autocomplete]").first.fill("mean|fast")
+    page.locator("runs-selector input[autocomplete]").first.press_sequentially("mean|fast")
     wait_for_cards(page, 5)
     assert {"mean/fast/seed*", "mean/slow/seed*"} <= last_card(page).keys()
     page.get_by_text("reward (std)").first.wait_for()
@@ -85,6 +85,7 @@ def test_new_points_tags_and_runs_appear_and_a_hidden_tab_rests(visit, daemon):
         page.locator("#tfeventd-live").wait_for()
         for step in (1001, 1002, 1003):
             one.add_scalar("loss", step % 3, step)
+            page.get_by_label("Enable step selection").check(force=True)
             wait_for_step(page, step)
         with SummaryWriter(run="two") as two:
             two.add_scalar("other", 1, 777)
@@ -109,7 +110,7 @@ def test_a_selected_run_gets_the_detail(visit, logged):
     page = visit(logged("sweep"))
     wait_for_cards(page, 120)
     assert len(last_card(page)["trial-003"]) < 900
-    page.locator("runs-selector input[autocomplete]").first.fill("trial-00[34]")
+    page.locator("runs-selector input[autocomplete]").first.press_sequentially("-00[34]")
     until(page, lambda: len(last_card(page)["trial-003"]) == 900)
     page.locator('runs-selector [data-id$="trial-004"] input[type=checkbox]').click()
     until(page, lambda: len(last_card(page)["trial-004"]) < 50)

@@ -186,7 +186,7 @@
     if (document.hidden) asking.abort();
   });
   // Either may change the selection; a filter does so after a pause.
-  for (const type of ["click", "input"]) {
+  for (const type of ["click", "keyup"]) {
     listen(document, type, () => [0, 1000].forEach((at) => setTimeout(() => wake(), at)), true);
   }
   listen(document, "DOMContentLoaded", () => {
