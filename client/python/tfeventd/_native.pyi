@@ -246,3 +246,105 @@ def read_runs(
     path: bytes, runs: Patterns, tags: Patterns, min_max: bool, /
 ) -> tuple[list[bytes], dict[str, list[Setting | None]], list[str]]:
     """The runs, the other columns, and the warnings."""
+
+class IndexedTag:
+    name: str
+    form: str
+    """Of its first value: simple, histogram, image, audio, tensor, graph, run_metadata or none."""
+    metadata: bytes
+    """The SummaryMetadata of its first value, as stored. Often empty, but for a tensor."""
+    plugin: str
+    """The dashboard's name for its kind, as "scalars", also where no metadata says so."""
+    is_scalar: bool
+    """Whether it has a curve. Else it has records."""
+    points: int
+    """Those that show. Hyperparameters have none: all is in `metadata`."""
+    max_step: int
+    max_wall_time: float
+    max_length: int
+    """The most strings that one of its tensors lists."""
+    last: tuple[int, float, float]
+    """The step, wall time and number of its last value."""
+    first_nan: int | None
+    """The step."""
+
+class IndexedRun:
+    """A run at one moment. It never changes."""
+
+    name: str
+    version: int
+    """That of the index when this was made."""
+    start_time: float
+    state: str
+    cause: str
+    first_nans: list[tuple[str, int]]
+    """Tags and steps."""
+    def tags(self, plugin: str | None = None, /) -> list[IndexedTag]: ...
+    def tag_names(self, plugin: str, /) -> list[str]: ...
+    def tag(self, name: str, /) -> IndexedTag | None: ...
+
+class Curve:
+    def __len__(self) -> int: ...
+    def points(self) -> list[tuple[int, float, float]]:
+        """Steps, wall times and numbers."""
+
+    def json(self, as_objects: bool, /) -> bytes:
+        """A list of {"wallTime", "step", "value"}, or else of lists in that order.
+
+        What is not finite is "NaN", "Infinity" or "-Infinity".
+        """
+
+class Index:
+    """What the board serves. It fills, and follows the log, on threads of its own. For any thread.
+
+    It looks for news quickly only while it is asked or waited for. What it does not know is empty.
+    """
+
+    def __init__(
+        self, roots: list[tuple[str, bytes]], cache: bytes | None, detail: int, follows: bool, /
+    ) -> None:
+        """`roots` are folders, each after what its runs' names begin with.
+
+        `cache` is the folder to make and keep it in. `detail` is the most points that will be asked
+        of a curve; 0 for all. Unless it `follows`, only refresh() looks for news.
+        """
+
+    def close(self) -> None: ...
+    def wait(self, version: int, seconds: float, /) -> int:
+        """Returns its version once that is another, or the time is over. The first is 0."""
+
+    def refresh(self) -> None:
+        """Returns once it holds all that the log held at the call."""
+
+    def progress(self) -> tuple[int, int] | None:
+        """The bytes done and the bytes in all, until it has been through the log once."""
+
+    def take_warnings(self) -> list[str]:
+        """Each is given once, and is safe to print."""
+
+    def runs(self) -> list[IndexedRun]:
+        """By name."""
+
+    def run(self, name: str, /) -> IndexedRun | None: ...
+    def curve(self, run: str, tag: str, most: int, /) -> Curve:
+        """All points of a short curve. Else a sample with its ends, spikes, dips and first NaNs."""
+
+    def whole_curve(self, run: str, tag: str, /) -> Curve:
+        """All points, for which a long curve's run is read again."""
+
+    def card(
+        self, tag: str, runs: list[str] | None, selected: list[str] | None, budget: int, /
+    ) -> list[tuple[str, Curve]]:
+        """The curves of those `runs` that have the tag, with about `budget` points together.
+
+        The `selected` ones get the detail. None is all of them.
+        """
+
+    def records(self, run: str, tag: str, most: int, /) -> list[tuple[int, float, int]]:
+        """Steps, wall times and keys of a tag that is no scalar; with its last, and all for 0.
+
+        A key stays the same for as long as its value is stored where it is.
+        """
+
+    def events(self, run: str, tag: str, keys: list[int], /) -> list[bytes | None]:
+        """For each key an Event with that value alone, as stored; None if it is none of the tag's."""
