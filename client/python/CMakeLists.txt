@@ -7,7 +7,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(tfeventd_python FREE_THREADED NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN tfeventd
-                    native/gil.cc native/last_words.cc native/messages.cc native/module.cc
+                    native/gil.cc native/index.cc native/last_words.cc native/messages.cc native/module.cc
                     native/palette.cc native/reading.cc native/short_cut.cc native/summary.cc
                     native/upload.cc native/writer.cc)
 tfeventd_hot_sources(native/short_cut.cc)
@@ -19,7 +19,7 @@ endforeach()
 target_compile_options(tfeventd_python PRIVATE -fno-plt)  # add_scalar() makes ten short calls.
 target_include_directories(tfeventd_python PRIVATE ${PROJECT_SOURCE_DIR}/src
                                                    ${PROJECT_SOURCE_DIR}/client/cpp/src)
-target_link_libraries(tfeventd_python PRIVATE tfeventd_client_code)
+target_link_libraries(tfeventd_python PRIVATE tfeventd_client_code tfeventd_index)
 # It has a libstdc++ of its own, since the job may have loaded an older one, as conda's often is.
 target_link_options(tfeventd_python PRIVATE -static-libstdc++
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)

@@ -24,6 +24,21 @@ target_include_directories(tfeventd_reading SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_D
 target_link_libraries(tfeventd_reading PUBLIC tfeventd_record tfeventd_summary tfeventd_text
                                               Threads::Threads)
 
+tfeventd_library(index
+  index/cache.cc
+  index/dot.cc
+  index/index.cc
+  index/indexed_run.cc
+  index/kept_run.cc
+  index/queries.cc
+  index/run_indexer.cc
+  index/sample.cc
+  index/sieve.cc
+  index/stamp.cc
+  index/tag_digest.cc)
+target_compile_definitions(tfeventd_index PRIVATE TFEVENTD_INDEX_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tfeventd_index PUBLIC tfeventd_reading)
+
 # Apart, since the event checker needs libprotobuf, which the client library must not.
 tfeventd_library(copying
   copying/one_job.cc

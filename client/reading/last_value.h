@@ -19,6 +19,11 @@ class LastValue {
     if (!lone_.empty()) lone_.erase(lone_.begin(), first_after(point));
   }
 
+  void add(const LastValue& other) {
+    if (other.firm_) add(*other.firm_);
+    for (const RunPoint& point : other.lone_) add(point);
+  }
+
   // Null without any point.
   const RunPoint* get() const {
     if (!lone_.empty() && (!firm_ || lone_.front().step >= firm_->step)) return &lone_.front();

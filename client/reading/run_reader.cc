@@ -48,6 +48,7 @@ bool RunReader::read_chain(uint32_t first_file, const Sink& sink) {
     RunFiles::File& file = files_[chain.file];
     if (file.done != file.listed.bytes) {
       for (events_.open(file.listed, file.done); events_.next(); has_news = true) {
+        if (sink.event) sink.event(chain.file);
         events_.readings().empty() ? take_mark(chain) : take_values(chain, sink, release);
       }
       file.done = events_.done();
@@ -221,7 +222,8 @@ void RunReader::judge_again(const Series& series, RunPoint& point,
   point.is_lone = course.second.go_to(point.step);
 }
 
-void RunReader::replay(const Visit& visit, const Listener& listener) {
+void RunReader::replay(const Visit& visit, const Listener& listener,
+                       const std::function<bool(uint32_t job)>& wants) {
   std::vector<std::pair<uint32_t, Course>> courses(tags_.size());
   std::vector<RunPoint> points;
   const auto take_event = [&](uint32_t file, uint32_t job) {
@@ -241,6 +243,7 @@ void RunReader::replay(const Visit& visit, const Listener& listener) {
   };
 
   for (const uint32_t job : order_) {
+    if (wants && !wants(job)) continue;
     const Place& end = jobs_[job].end;
     for (Place at = jobs_[job].begin;; at = {.file = files_[at.file].next}) {
       const bool is_last = at.file == end.file;

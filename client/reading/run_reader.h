@@ -21,6 +21,7 @@ class RunReader {
     std::function<void(const Series&, const RunPoint&)> point;
     std::function<void(const Reading&)> hparams;
     std::function<void(const Reading&)> text;  // Chosen or not.
+    std::function<void(uint32_t file)> event;  // Before its points. It is in events().
   };
 
   // What was said of a job's points of a tag, from a step on, no longer holds: they are hidden now,
@@ -48,8 +49,9 @@ class RunReader {
   void judge(const Series& series, RunPoint& point) const;
 
   // Goes through all that was read once more, job by job, with each event in events(). Only
-  // `listener` hears of it. A pipe cannot be read again.
-  void replay(const Visit& visit, const Listener& listener = {});
+  // `listener` hears of it. A pipe cannot be read again. It asks `wants` as each job's turn comes.
+  void replay(const Visit& visit, const Listener& listener = {},
+              const std::function<bool(uint32_t job)>& wants = {});
 
   const ListedFile& file(const Place& place) const { return files_[place.file].listed; }
   EventReader& events() { return events_; }

@@ -17,6 +17,7 @@ namespace tfeventd::python {
 
 namespace nb = nanobind;
 
+void bind_index(nb::module_& module);
 void bind_last_words(nb::module_& module);
 void bind_messages(nb::module_& module);
 void bind_palette(nb::module_& module);

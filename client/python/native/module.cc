@@ -49,6 +49,7 @@ NB_MODULE(_native, module) {
   module.def("raise_errors_as", raise_errors_as);
   module.def("current_frame",
              [] { return nb::borrow(reinterpret_cast<PyObject*>(PyEval_GetFrame())); });
+  bind_index(module);
   bind_last_words(module);
   bind_messages(module);
   bind_palette(module);

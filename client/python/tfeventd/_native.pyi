@@ -266,7 +266,7 @@ class IndexedTag:
     last: tuple[int, float, float]
     """The step, wall time and number of its last value."""
     first_nan: int | None
-    """The step."""
+    """The step of its first NaN or infinity."""
 
 class IndexedRun:
     """A run at one moment. It never changes."""
@@ -278,8 +278,12 @@ class IndexedRun:
     state: str
     cause: str
     first_nans: list[tuple[str, int]]
-    """Tags and steps."""
+    """Tags and steps, the earliest first."""
+    plugins: list[str]
     def tags(self, plugin: str | None = None, /) -> list[IndexedTag]: ...
+    def described_tags(self, plugin: str, /) -> list[IndexedTag]:
+        """Those with a display name or a description."""
+
     def tag_names(self, plugin: str, /) -> list[str]: ...
     def tag(self, name: str, /) -> IndexedTag | None: ...
 
@@ -288,11 +292,20 @@ class Curve:
     def points(self) -> list[tuple[int, float, float]]:
         """Steps, wall times and numbers."""
 
+    def columns(self) -> tuple[bytes, bytes, bytes]:
+        """The same as int64, float64 and float64."""
+
+    def csv(self) -> bytes:
+        """A row of wall time, step and number for each point."""
+
     def json(self, as_objects: bool, /) -> bytes:
         """A list of {"wallTime", "step", "value"}, or else of lists in that order.
 
         What is not finite is "NaN", "Infinity" or "-Infinity".
         """
+
+def sampled_curve(steps: bytes, wall_times: bytes, numbers: bytes, most: int, /) -> Curve:
+    """Of columns, as Index.curve() would; all for 0."""
 
 class Index:
     """What the board serves. It fills, and follows the log, on threads of its own. For any thread.
