@@ -58,6 +58,8 @@ def test_url_reads_as_its_folder_does(sweep):
         assert (
             run("tfeventctl", *command, sweep).stdout == run("tfeventctl", *command, "local").stdout
         )
+    assert " 49 " in run("tfeventctl", "show", f"{sweep}/a").stdout
+    assert "┤" in run("tfeventctl", "plot", "--tag", "loss", sweep).stdout
     assert run("tfeventctl", "tail", sweep, "--tag", "loss").stdout.count(" 49 ") >= 2
     [file] = Path("local/a").glob("events*")
     assert tfeventd.read(f"{sweep}/a/{file.name}") == tfeventd.read(file)
@@ -91,6 +93,12 @@ def test_object_that_is_replaced_or_deleted_is_not_read_from_the_cache(bucket):
         assert tfeventd.read(bucket.url, "run")["step"] == steps
     bucket.delete(f"run/{NAME}")
     assert tfeventd.read(bucket.url)["run"] == ["stays"]
+
+
+def test_folder_may_be_named_like_an_event_file(bucket):
+    bucket.write(f"tfevents/run/{NAME}", log_of([1]))
+    bucket.write(f"tfevents-old/{NAME}", log_of([2]))
+    assert tfeventd.read(f"{bucket.url}/tfevents")["step"] == [1]
 
 
 def test_cache_may_be_deleted_at_any_moment_and_keeps_to_its_size(bucket, sweep, monkeypatch):
