@@ -1,5 +1,6 @@
 tfeventd_test(reading SOURCES event_reader_test.cc rules_test.cc structures_test.cc
               LIBRARIES tfeventd_copying tfeventd_proto)
+tfeventd_test(index SOURCES index_test.cc LIBRARIES tfeventd_index)
 
 add_executable(follower_probe follower_probe.cc)
 target_link_libraries(follower_probe PRIVATE tfeventd_client tfeventd_reading)

@@ -187,8 +187,7 @@ void bind_run(nb::module_& module) {
       .def_ro("version", &ServedRun::version)
       .def_prop_ro("start_time", [](const ServedRun& served) { return served.run->start_time; })
       .def_prop_ro("state", [](const ServedRun& served) { return name_of(served.state); })
-      .def_prop_ro("cause",
-                   [](const ServedRun& served) { return to_str(served.run->ending.cause); })
+      .def_prop_ro("cause", [](const ServedRun& served) { return to_str(served.cause); })
       .def_prop_ro("first_nans", first_nans_of)
       .def_prop_ro("plugins",
                    [](const ServedRun& served) {

@@ -3,7 +3,7 @@
 #include <ctime>
 
 #include "reading/log_directory.h"
-#include "reading/run_summary.h"
+#include "reading/marks.h"
 #include "record/event_file_name.h"
 #include "text/quote.h"
 
@@ -340,9 +340,8 @@ void Index::publish(Entry& entry, std::shared_ptr<const IndexedRun> run) {
   const bool is_news = !served.run || served.run->stamps != run->stamps || served.run->lacks_a_part;
   served.run = std::move(run);
   if (!is_news) return;
-  const State state = served.run->ending.state_at(wall_time_now());
-  if (std::exchange(served.state, state) == State::kSilent || state == State::kSilent)
-    is_unjudged_ = true;
+  if (served.version == 0 || !entry.has_family) judge(served, served.run->ending);
+  is_unjudged_ = true;
   served.version = ++version_;
   advanced_.notify_all();
 }
@@ -352,25 +351,41 @@ void Index::finish(Ticket ticket) {
   advanced_.notify_all();
 }
 
-// Runs fall silent as time passes, but only together with their sub-runs.
+// Runs fall silent as time passes, and share their ends with their sub-runs.
 void Index::judge_states() {
   is_unjudged_ = false;
-  std::vector<ServedRun*> running;
-  std::vector<RunSummary> summaries;
+  std::map<std::string, std::vector<Entry*>> families;  // By the parent's name.
   for (const auto& [name, entry] : entries_) {
+    entry->has_family = false;
     const IndexedRun* run = entry->served.run.get();
-    if (run == nullptr || run->ending.stored != State::kRunning) continue;
-    running.push_back(&entry->served);
-    summaries.push_back({.name = (entry->folder / ".").lexically_normal().parent_path(),
-                         .ending = run->ending,
-                         .way_to_parent = run->way_to_parent});
+    if (run && !run->way_to_parent.empty())
+      families[run_at(name, run->way_to_parent)].push_back(entry.get());
   }
-  share_pace(summaries);
-  const double now = wall_time_now();
-  for (size_t index = 0; index < running.size(); ++index) {
-    const State state = summaries[index].ending.state_at(now);
-    if (std::exchange(running[index]->state, state) != state) running[index]->version = ++version_;
+  for (auto& [name, family] : families) {
+    auto parent = entries_.find(name);
+    if (parent == entries_.end()) parent = entries_.find(name + "/.");  // A root with a prefix.
+    if (parent != entries_.end() && parent->second->served.run)
+      family.push_back(parent->second.get());
+    std::deque<Ending> endings;
+    std::vector<Ending*> all;
+    for (const Entry* entry : family)
+      all.push_back(&endings.emplace_back(entry->served.run->ending));
+    join_endings(all);
+    for (size_t at = 0; at < family.size(); ++at) {
+      if (!std::exchange(family[at]->has_family, true)) judge(family[at]->served, endings[at]);
+    }
   }
+  for (const auto& [name, entry] : entries_) {
+    if (entry->served.run && !entry->has_family) judge(entry->served, entry->served.run->ending);
+  }
+}
+
+void Index::judge(ServedRun& served, const Ending& ending) {
+  const RunState state = ending.state_at(wall_time_now());
+  if (state == served.state && ending.cause == served.cause) return;
+  served.state = state;
+  served.cause = ending.cause;
+  served.version = ++version_;
 }
 
 void Index::warn(const std::string& warning) {

@@ -10,7 +10,8 @@ namespace tfeventd::reading::indexing {
 struct ServedRun {
   std::string name;
   std::shared_ptr<const IndexedRun> run;
-  State state = State::kUnknown;
+  RunState state = RunState::kUnknown;
+  std::string cause;
   uint64_t version = 0;  // That of the index when it last changed.
 };
 
@@ -79,6 +80,7 @@ class Index {
     bool is_taken = false;
     bool is_lost = false;
     bool is_awake = false;
+    bool has_family = false;
   };
   using EntryPtr = std::shared_ptr<Entry>;
 
@@ -101,6 +103,7 @@ class Index {
   void publish(Entry& entry, std::shared_ptr<const IndexedRun> run) REQUIRES(mutex_);
   void finish(Ticket ticket) REQUIRES(mutex_);
   void judge_states() REQUIRES(mutex_);
+  void judge(ServedRun& served, const Ending& ending) REQUIRES(mutex_);
   void catch_up() REQUIRES(mutex_);
   Ticket ask_for_look() REQUIRES(mutex_);
   void warn(const std::string& warning) REQUIRES(mutex_);

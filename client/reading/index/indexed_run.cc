@@ -23,7 +23,7 @@ void visit_parts(Item& item, const auto& bytes) {
   } else if constexpr (std::is_same_v<Type, Stamp>) {
     each(item.name, item.bytes, item.modified, item.changed, item.ends);
   } else if constexpr (std::is_same_v<Type, Ending>) {
-    each(item.stored, item.cause, item.time, item.silent_from);
+    each(item.stored, item.cause, item.time, item.silent_from, item.curve_began);
   } else if constexpr (std::is_same_v<Type, IndexedTag>) {
     each(item.name, item.stored_name, item.plugin, item.metadata, item.facts);
   } else {

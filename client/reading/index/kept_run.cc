@@ -110,7 +110,7 @@ bool KeptRun::is_likely_to_grow(const IndexedRun& run) const {
   constexpr int kMostIndexers = 8;
   const auto lately = std::chrono::system_clock::now().time_since_epoch() - patience();
   const auto is_recent = [&](const Stamp& file) { return file.modified * 1ns > lately; };
-  const bool has_ended = run.ending.has_died() || run.ending.stored == State::kFinished;
+  const bool has_ended = run.ending.has_died() || run.ending.stored == RunState::kFinished;
   return !has_ended && bytes_of(run.stamps) > kSliceBytes / 8 &&
          workshop_.indexers <= kMostIndexers && std::ranges::any_of(run.stamps, is_recent);
 }
