@@ -1,5 +1,6 @@
 """The real TensorBoard as a process, read over HTTP."""
 
+import gzip
 import json
 import os
 import posixpath
@@ -100,7 +101,8 @@ class TensorBoard:
         )
         try:
             with _WITHOUT_PROXY.open(request, timeout=60) as response:
-                return bytes(response.read())
+                is_zipped = response.headers["Content-Encoding"] == "gzip"
+                return gzip.decompress(response.read()) if is_zipped else bytes(response.read())
         except urllib.error.HTTPError as error:
             error.close()
             return None

@@ -84,6 +84,18 @@ def answers(board):
     return found
 
 
+def _without_placeholders(answer):
+    """Lightning's hp_metric of -1 is no point for our readers."""
+    if isinstance(answer, dict):
+        kept = {key: value for key, value in answer.items() if "hp_metric" not in str(key)}
+        return {key: _without_placeholders(value) for key, value in kept.items()}
+    if isinstance(answer, list):
+        metric = {"tag": "hp_metric", "group": ""}
+        named = [(it.get("name") if isinstance(it, dict) else it, it) for it in answer]
+        return [_without_placeholders(it) for name, it in named if name not in (metric, "hp_metric")]
+    return answer
+
+
 def active_dashboards(board):
     return {name for name, it in board.get("/data/plugins_listing").items() if it["enabled"]}
 
@@ -96,9 +108,9 @@ def compare_with_the_old_loader(logdir, home, python):
         Board(home, *flags, python=python) as ours,
         Board(home, *flags, python=python, is_plain=True) as old,
     ):
-        got, expected = answers(ours), answers(old)
+        got, expected = answers(ours), _without_placeholders(answers(old))
         assert "tfeventd-board: read" in ours.wait_until_read().log
-        assert got.keys() == expected.keys()
+        assert got.keys() == expected.keys(), got.keys() ^ expected.keys()
         for key, answer in expected.items():
             assert got[key] == answer, key
         # The old projector decides in the background.

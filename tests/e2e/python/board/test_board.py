@@ -15,7 +15,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from harness.board import Board
-from harness.build import run
+from harness.build import BUILD, run
 from harness.waiting import wait_until
 
 RUNS = ("long", "band", "failed", "failed_later", "finished", "seeds", "uneven", "trials")
@@ -183,7 +183,10 @@ def test_a_notebook_starts_it(logged, tmp_path):
             print(opener.open(f"http://127.0.0.1:{info.port}/data/environment").read().decode())
         finally:
             os.kill(info.pid, 15)"""
-    env = {"TENSORBOARD_BINARY": "tfeventd-board", "TMPDIR": ".", "XDG_CACHE_HOME": str(tmp_path)}
+    command = tmp_path / "command"  # TensorBoard does not pass PYTHONPATH on.
+    command.write_text(f'#!/bin/sh\nPYTHONPATH={BUILD}/python exec tfeventd-board "$@"')
+    command.chmod(0o755)
+    env = {"TENSORBOARD_BINARY": str(command), "TMPDIR": ".", "XDG_CACHE_HOME": str(tmp_path)}
     printed = run(sys.executable, "-c", magic, logged("kinds"), env=env).stdout
     assert json.loads(printed)["debug"]["data_provider"] == "tfeventd-board"
 

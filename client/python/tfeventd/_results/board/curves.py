@@ -14,7 +14,7 @@ PLUGIN = "scalars"
 
 _BUDGET = 50_000  # Points of a card, for all its runs.
 _NO_BUDGET = 1 << 60
-_FEW = 8  # Points of a mean that is not selected.
+_FEW = 8  # Points of a run that is not selected.
 _DEVIATION = " (std)"
 
 
@@ -31,7 +31,7 @@ class Curves:
     def groups(self) -> dict[str, list[str]]:
         """The runs behind each mean."""
         with self._grouping:
-            if self.average_over and (version := self._index.wait(-1, 0)) != self._grouped_version:
+            if self.average_over and (version := self._index.wait(0, 0)) != self._grouped_version:
                 self._groups = groups_of(self._index, self.average_over)
                 self._grouped_version = version
             return self._groups
@@ -54,9 +54,11 @@ class Curves:
         self, tag: str, runs: list[str] | None, selected: list[str] | None
     ) -> list[tuple[str, Curve]]:
         """As Index.card(). The means have a budget of their own."""
-        if len(self._index.runs()) * self._detail <= self._budget:
-            selected = None
-        curves = self._index.card(tag, runs, selected, self._budget)
+        count = len(self._index.runs())
+        if count * self._detail <= self._budget:
+            selected = None  # So a run has its detail as soon as it is ticked.
+        wanted = self._budget if selected is None else len(selected) * self._detail + count * _FEW
+        curves = self._index.card(tag, runs, selected, min(wanted, self._budget))
         groups = self.groups()
         means = groups.keys() if runs is None else groups.keys() & runs
         detailed = means if selected is None else means & selected

@@ -19,7 +19,7 @@ class News:
         self._start = os.urandom(4).hex()  # A page may outlive its board.
 
     def edition(self) -> str:
-        return f"{self._start}-{self._log.index.wait(-1, 0)}"
+        return f"{self._start}-{self._log.index.wait(0, 0)}"
 
     def after(self, edition: str) -> dict[str, Any]:
         """Waits a while, if that is still the current one."""
@@ -36,7 +36,7 @@ class News:
                 "run": run.name,
                 "state": run.state if run.state in _BAD_STATES else "",
                 "cause": run.cause,
-                "nans": sorted(run.first_nans, key=lambda nan: nan[1]),
+                "nans": run.first_nans,
             }
             for run in troubled[:_MOST_NOTICES]
         ]

@@ -22,7 +22,8 @@ class _Kind(NamedTuple):
     name: str
     """Without the seed; or for a group by hyperparameters, the way down from their run."""
     settings: Settings
-    is_by_name: bool
+    varied: tuple[str, ...] = ()
+    """The hyperparameters that may differ. Empty for a group by name."""
 
 
 def groups_of(index: Index, names: list[str]) -> dict[str, list[str]]:
@@ -37,12 +38,12 @@ def groups_of(index: Index, names: list[str]) -> dict[str, list[str]]:
     by_name: defaultdict[_Kind, dict[str, object]] = defaultdict(dict)
     by_settings: defaultdict[_Kind, dict[str, object]] = defaultdict(dict)
     for run, (below, settings) in _settings_by_run(index).items():
-        seed = tuple(settings.get(name) for name in names)
+        seed = {name: settings[name] for name in names if name in settings}
         others = frozenset((k, without_seed(v)) for k, v in settings.items() if k not in names)
         if part.search(run):
-            by_name[_Kind(without_seed(run), others, True)][run] = run
-        if any(value is not None for value in seed):
-            by_settings[_Kind(below, others, False)][run] = seed
+            by_name[_Kind(without_seed(run), others)][run] = run
+        if seed:
+            by_settings[_Kind(below, others, (*seed,))][run] = (*seed.values(),)
 
     groups: dict[_Kind, list[str]] = {}
     taken: set[str] = set()
@@ -51,7 +52,7 @@ def groups_of(index: Index, names: list[str]) -> dict[str, list[str]]:
         if len(set(free.values())) > 1:
             groups[kind] = list(free)
             taken.update(free)
-    return _named(groups, names)
+    return _named(groups)
 
 
 def _settings_by_run(index: Index) -> dict[str, tuple[str, dict[str, str]]]:
@@ -77,20 +78,20 @@ def _settings_by_run(index: Index) -> dict[str, tuple[str, dict[str, str]]]:
     return {run.name: nearest(run.name) for run in runs}
 
 
-def _named(groups: dict[_Kind, list[str]], names: list[str]) -> dict[str, list[str]]:
+def _named(groups: dict[_Kind, list[str]]) -> dict[str, list[str]]:
     """A name has the settings that tell its group from those that it would be mistaken for."""
     alike = defaultdict(list)
     for kind in groups:
-        alike[kind.name if kind.is_by_name else None].append(kind)
+        alike[None if kind.varied else kind.name].append(kind)
     named = {}
     for kinds in alike.values():
         common = frozenset.intersection(*(kind.settings for kind in kinds))
         for kind in kinds:
             words = [f"{name}={value}" for name, value in sorted(kind.settings - common)]
-            if kind.is_by_name:
-                title = ",".join([kind.name, *words])
-            else:
-                words += (f"{name}=*" for name in names)
+            if kind.varied:
+                words += (f"{name}=*" for name in kind.varied)
                 title = posixpath.join(",".join(words), kind.name.lstrip("/")).rstrip("/")
+            else:
+                title = ",".join([kind.name, *words])
             named[_PREFIX + title] = groups[kind]
     return named
