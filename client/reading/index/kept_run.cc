@@ -62,7 +62,7 @@ void KeptRun::update(const std::vector<ListedFile>& files, bool were_lost, const
     retry_at_ = std::min(retry_at_, Clock::now() + 100 * cost_ + 5s);
   }
   rest_at_ = Clock::now() + patience();
-  if (!has_grown && !is_likely_to_grow(*run)) drop_indexer();
+  if (!goes_on && !is_worth_waiting_for(*run, has_grown)) drop_indexer();
   publish(run_ = std::make_shared<const IndexedRun>(std::move(*run)));
 }
 
@@ -105,14 +105,16 @@ IndexedRun KeptRun::read_anew(const Stamps& stamps, const Publish& publish) {
   return std::move(run.value());
 }
 
-// A few indexers wait on a guess, where reading the run again would be felt.
-bool KeptRun::is_likely_to_grow(const IndexedRun& run) const {
+// Before a run has been seen to grow, only a few indexers wait, where reading again would be felt.
+bool KeptRun::is_worth_waiting_for(const IndexedRun& run, bool has_grown) const {
   constexpr int kMostIndexers = 8;
+  const bool has_ended = run.ending.has_died() || run.ending.stored == RunState::kFinished;
+  const bool is_large = bytes_of(run.stamps) > kSliceBytes / 8;
+  if (has_grown) return is_large || !has_ended;
   const auto lately = std::chrono::system_clock::now().time_since_epoch() - patience();
   const auto is_recent = [&](const Stamp& file) { return file.modified * 1ns > lately; };
-  const bool has_ended = run.ending.has_died() || run.ending.stored == RunState::kFinished;
-  return !has_ended && bytes_of(run.stamps) > kSliceBytes / 8 &&
-         workshop_.indexers <= kMostIndexers && std::ranges::any_of(run.stamps, is_recent);
+  return is_large && !has_ended && workshop_.indexers <= kMostIndexers &&
+         std::ranges::any_of(run.stamps, is_recent);
 }
 
 // So reading a run again for each of its rare events takes no more than a thousandth of the time.

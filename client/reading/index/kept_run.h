@@ -51,7 +51,7 @@ class KeptRun {
 
   bool has_only_grown(const std::vector<ListedFile>& files, Stamps& stamps) const;
   IndexedRun read_anew(const Stamps& stamps, const Publish& publish);
-  bool is_likely_to_grow(const IndexedRun& run) const;
+  bool is_worth_waiting_for(const IndexedRun& run, bool has_grown) const;
   Clock::duration patience() const;
   void drop_indexer();
 

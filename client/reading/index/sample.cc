@@ -36,7 +36,13 @@ class Band {
         std::nth_element(some.begin(), some.begin() + around / 2, end);
         return some[around / 2];
       };
-      parts_.push_back({basis[group * size], median(lows), median(highs)});
+      const double low = median(lows);
+      const double high = median(highs);
+      parts_.push_back({basis[group * size], low, high, high - low});
+    }
+    if (groups > kAround) {
+      follow_slope(parts_.begin());
+      follow_slope(parts_.rbegin());
     }
   }
 
@@ -45,9 +51,9 @@ class Band {
   double excess(size_t at, double number, double least) {
     if (parts_.empty()) return 0;
     while (part_ + 1 < parts_.size() && parts_[part_ + 1].start <= at) ++part_;
-    const auto& [start, low, high] = parts_[part_];
+    const auto& [start, low, high, width] = parts_[part_];
     if (low <= number && number <= high) return 0;
-    return std::max(number - high, low - number) / std::max(high - low, least);
+    return std::max(number - high, low - number) / std::max(width, least);
   }
 
  private:
@@ -55,7 +61,15 @@ class Band {
     size_t start;
     double low;
     double high;
+    double width;
   };
+
+  // The two groups at an end have the medians of the third, and on a slope those would hide a dip.
+  static void follow_slope(auto end) {
+    const double rise = (end[2].low + end[2].high - end[3].low - end[3].high) / 2;
+    (rise > 0 ? end[1].low : end[1].high) += rise;
+    (rise > 0 ? end[0].low : end[0].high) += 2 * rise;
+  }
 
   std::vector<Part> parts_;
   size_t part_ = 0;
@@ -82,15 +96,17 @@ Ranked<std::pair<bool, double>> spikes_in(std::span<const Dot> dots, std::span<c
   const double least = height * kFinestShare;
 
   Ranked<std::pair<bool, double>> spikes;
-  for (size_t index = 1; index + 1 < finite.size(); ++index) {
+  for (size_t index = 0; index < finite.size(); ++index) {
     const size_t at = finite[index];
     const double number = dots[at].number;
     const double score = std::max(of_all.excess(at, number, least) / kBeyondExtremes,
                                   of_regular.excess(at, number, least) / kBeyondRegular);
     if (!(score > 1)) continue;
-    const double before = dots[finite[index - 1]].number;
-    const double after = dots[finite[index + 1]].number;
-    const bool turns = (number > before && number >= after) || (number < before && number <= after);
+    // Beyond an end is a NaN, which no comparison holds for.
+    const double before = index > 0 ? dots[finite[index - 1]].number : NAN;
+    const double after = index + 1 < finite.size() ? dots[finite[index + 1]].number : NAN;
+    const bool turns =
+        !(number <= before || number < after) || !(number >= before || number > after);
     if (turns) spikes.push_back({{false, -score}, at});
   }
   for (size_t index = 1; index < spikes.size(); ++index) {
