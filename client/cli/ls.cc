@@ -10,8 +10,9 @@ namespace {
 using reading::RunSummary;
 
 std::string json_lines(const std::vector<RunSummary>& runs) {
-  const RowFormat format(RowFormat::Style::kJson, prints_to_terminal(),
-                         {"run", "last_step", "last_time", "tags", "bytes", "died", "state", "cause", "first_nan"});
+  const RowFormat format(
+      RowFormat::Style::kJson, prints_to_terminal(),
+      {"run", "last_step", "last_time", "tags", "bytes", "died", "state", "cause", "first_nan"});
   std::string out;
   for (const RunSummary& run : runs) {
     out += format.start(0) + format.text(run.name) + format.start(1);
@@ -43,8 +44,8 @@ std::string note_on(const RunSummary& run) {
   if (const reading::TagSummary* nan = run.first_nan()) {
     note = name_cell(nan->tag) + " is " + nan_words(*nan);
   }
-  if (!note.empty() && run.ending.has_died()) note += "; ";
-  return note + text::printable(run.ending.first_line());
+  if (!run.ending.has_died()) return note;
+  return note + (note.empty() ? "" : "; ") + "died: " + text::printable(run.ending.first_line());
 }
 
 // A note that has no room in its row gets a line of its own.

@@ -105,6 +105,8 @@ Session::NextStep Session::step(bool socket_is_readable) {
   if (writer_) {
     const uint64_t published = ring_ ? ring_->untrusted_published() : client_.ring->published(0);
     const uint64_t added = published - std::exchange(seen_published_, published);
+    const uint32_t fate = client_.ring->untrusted_fate();
+    if (std::exchange(seen_fate_, fate) != fate) writer_->wake();
     if (added > 0 || (writer_->state().waits_for_replies && !outbox.is_full())) writer_->wake();
     if (ring_) next.new_ring_bytes = added;
     if (added > 0) rhythm_.saw_frames(Clock::now());
@@ -114,7 +116,8 @@ Session::NextStep Session::step(bool socket_is_readable) {
 
   next.writable = !outbox.empty();
   next.finished = state.is_finished && (!next.writable || draining_);
-  if (state.is_for_another) {
+  // The container of one that is empty may never come back.
+  if (state.is_for_another && ring_->note().position != ring_->untrusted_published()) {
     sessions_.kept_rings.put_aside(ring_->identity());
   } else if (next.finished && ring_ && (ring_is_spent_ || state.has_failed)) {
     if (state.has_failed && is_adopted()) log_damage("the rest of its frames cannot be read");
@@ -252,6 +255,7 @@ void Session::use_ring() {
   ring_->wake();
   ring_->set_lagging(false);
   ring_->set_awaits_ended(false);
+  ring_->set_logged_fate(queue::kNoFateYet);
   seen_published_ = ring_->note().position;
   // A client checks its events against the limit that it was told when it made its ring. Their
   // calls have returned, so no lower limit of a later config may refuse them.
@@ -298,7 +302,8 @@ bool Session::once_a_second(bool others_wait) {
     ring_->set_out_of_quota(client_.account.ring_bytes >
                             client_.shared.settings->max_ring_bytes_per_user);
     // The client's wake is lost if the kernel had no memory for it.
-    return asleep_ && ring_->untrusted_published() != seen_published_;
+    return asleep_ && (ring_->untrusted_published() != seen_published_ ||
+                       ring_->untrusted_fate() != seen_fate_);
   }
   const auto since = frames_.partial_frame_since();
   if (!others_wait || !since || Clock::now() - *since < 2s) return false;
@@ -332,7 +337,7 @@ void Session::describe(pb::Status::Client& client) {
     client.set_dropped(ring_->dropped());
   }
   client.set_kept(is_kept());
-  client.set_adopted(is_adopted());
+  if (ring_ && is_adopted()) client.set_adopted_from(queue::arrival_of(ring_->descriptor()));
   if (inbox_.ended()) client.set_unwritten_events(unwritten_events());
   if (!writer_) return;
   client.set_lag_seconds(writer_->state().lag.count());

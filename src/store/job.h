@@ -21,6 +21,10 @@ struct JobPlace {
   std::string file;  // The latest that was made for it, or that it wrote to.
   // How many names of the folder's path lead to the top of its mount.
   std::optional<size_t> mount_depth;
+  std::string witness{};  // While it has no file: the latest that was there when it opened the run.
+
+  // If this is gone, the run has been deleted.
+  const std::string& evidence() const { return file.empty() ? witness : file; }
 };
 
 // The writers that have a run open side by side, and where their events have got to in its files.
@@ -66,6 +70,11 @@ class Job {
     place_.file = file;
   }
 
+  void set_witness(std::string_view file) {
+    const os::Lock lock(mutex_);
+    place_.witness = file;
+  }
+
   // The store tells it of its writers' processes. Null stands for one that lives.
   void add_writer(std::shared_ptr<const EndTime> end) {
     const os::Lock lock(mutex_);
@@ -88,6 +97,10 @@ class Job {
 
   std::atomic<bool> has_events;          // Since its beginning. It orders nothing.
   std::atomic<bool> was_held_up{false};  // Any thread may set it. It orders nothing.
+  // None of these three orders anything.
+  std::atomic<bool> marks_end{false};  // One of its writers does.
+  std::atomic<bool> has_end{false};    // Its latest record is the mark of an end.
+  std::atomic<bool> has_died{false};   // A mark says so.
   const bool is_inherited;
   bool may_rejoin;            // Its writers live, and no file says that they have come back.
   bool file_may_be_unstored;  // A close or sync has failed, or an earlier daemon's may have.

@@ -1,14 +1,18 @@
 #include "writer/commands.h"
 
+#include <spdlog/spdlog.h>
+
 #include "protocol/fields.h"
 #include "writer/append.h"
 #include "writer/closing.h"
+#include "writer/ending.h"
 #include "writer/names.h"
 
 namespace tfeventd::writer {
 namespace {
 
 void flush(OpenRun& open, const pb::Flush& asked) {
+  if (asked.has_ending()) return log_end(open, asked.ending());
   if (open.refusal) throw Refused(*open.refusal);
   if (asked.sync() || asked.with_ended()) open.await_ended();
   open.pass_on_warnings();
@@ -48,6 +52,19 @@ void try_side_file(OpenRun& open, store::SideFilePiece& piece, queue::Note note)
   }
 }
 
+// What a later job has put under the same name is newer.
+bool gives_way(OpenRun& open, store::SideFilePiece& piece) {
+  if (piece.offset > 0) return open.overtaken_transfer == piece.transfer;
+  if (!open.run()->has_successor(*open.lease->job())) return false;
+  piece.replaces_entry = false;
+  const store::Folder folder = store::below(open.run()->folder(), piece.folder);
+  if (piece.append_once || !open.client.shared.disk.status(folder, piece.name)) return false;
+  spdlog::warn("{}: a later job's side file {} is kept in place of that of one that has ended",
+               open.label(), text::quote(piece.path()));
+  open.overtaken_transfer = piece.transfer;
+  return true;
+}
+
 void write_side_file(OpenRun& open, store::SideFilePiece piece, const queue::Note& frame) {
   constexpr size_t kMostUnfinishedFiles = 64;
   open.await_turn();
@@ -64,7 +81,9 @@ void write_side_file(OpenRun& open, store::SideFilePiece piece, const queue::Not
     }
   }
   try {
-    open.retry([&] { try_side_file(open, piece, frame); });
+    open.retry([&] {
+      if (!gives_way(open, piece)) try_side_file(open, piece, frame);
+    });
   } catch (const Refused&) {
     open.refused_file = piece.path();
     throw;
@@ -89,6 +108,13 @@ bool carry_out(Client& client, OpenRuns& runs, const Request& request, const que
       try {
         runs.get(request.run).await_ended();
       } catch (const Refused&) {  // NOLINT(bugprone-empty-catch): it has nothing to wait for.
+      }
+      if (OpenRun* open = runs.find(request.run)) {
+        log_end(*open, record::EndMark());
+        // The next daemon must not take it for open. And a job that lives may itself delete the run
+        // from now on, and begin it anew.
+        const bool is_gone = client.turn.is_gone();
+        client.ring->note_job(request.run, is_gone ? JobNote{open->noted.place}.text() : "");
       }
       if (auto refused = close_run(runs, request.run, true)) throw Refused(*refused);
       return true;

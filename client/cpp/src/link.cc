@@ -126,6 +126,7 @@ bool Link::publish(Channel& channel, std::string_view head, std::string_view bod
   std::optional<LinkMutex::LongHold> copying;
   if (bytes > kShortCopyBytes) copying.emplace(mutex_);
   ring_->publish({head, body});
+  channel.has_events = true;
   if (ring_->take_wake_request()) connection_.send_wake();
   return true;
 }
@@ -237,10 +238,13 @@ bool Link::flush(Channel& channel, Wait kind) {
   };
   const milliseconds timeout =
       optional ? std::min(kStuckAfter, channel.behaviour.timeout) : channel.behaviour.timeout;
+  // A writer's sub-runs are closed one after the other, and one wait serves them all.
+  const bool has_just_waited = kind == Wait::kClose && gave_up_at_ == ring_->progress_mark() &&
+                               began - gave_up_when_ < 100ms;
   const bool spins = kind != Wait::kSync && !ring_->slow_disk() && spinning_.is_worth_a_try();
   const auto asked = Clock::now();
-  const bool in_time = wait_until(channel.behaviour.on_wait, timeout, kReplyPoll, over,
-                                  spins ? Spinning::kTime : 0us);
+  const bool in_time = wait_until(channel.behaviour.on_wait, has_just_waited ? 0ms : timeout,
+                                  kReplyPoll, over, spins ? Spinning::kTime : 0us);
   if (spins) spinning_.took(Clock::now() - asked);
   const bool answered = unanswered_.erase(sequence) == 0;
   const bool done = answered || (kind != Wait::kSync && written() && (optional || !others_wait()));
@@ -251,7 +255,9 @@ bool Link::flush(Channel& channel, Wait kind) {
     const std::string call = kind == Wait::kSync    ? "sync"
                              : kind == Wait::kClose ? "close"
                                                     : "flush";
-    throw timeout_error(channel, call + "() gave up", timeout);
+    const Error error = timeout_error(channel, call + "() gave up", timeout);
+    gave_up_when_ = Clock::now();
+    throw Error(error);
   }
   if (!in_time && kind == Wait::kClose) {
     const std::string warning = channel.label + ": its events are written, but after " +
@@ -267,6 +273,25 @@ bool Link::flush(Channel& channel, Wait kind) {
 void Link::free_handle(Channel& channel) {
   channel.closed = true;
   freed_handles_.emplace_back(ring_->position(), channel.handle);
+}
+
+void Link::end(Channel* channel, Writer::Ending ending, std::string_view storable_cause) {
+  const CallLock lock(mutex_);
+  const auto tell = [&](Channel& to) REQUIRES(mutex_) {
+    if (to.closed || to.has_died) return;
+    const std::string frame =
+        protocol::ending_frame(to.handle, static_cast<uint32_t>(ending), storable_cause);
+    if (!has_room(frame.size(), true)) return;
+    unanswered_.erase(publish_request(frame));
+    to.has_died = ending != Writer::Ending::kFinished;
+  };
+  if (channel != nullptr) return tell(*channel);
+  for (const auto& [handle, each] : channels_) tell(*each);
+}
+
+bool Link::may_yet_fail(const Channel& channel, bool is_lazy) {
+  const CallLock lock(mutex_);
+  return !channel.has_died && (channel.has_events || !is_lazy);
 }
 
 void Link::close_without_waiting(Channel& channel) {
@@ -320,9 +345,8 @@ bool Link::delivered() {
   return ring_->released() >= events_end();
 }
 
-void Link::finish_at_exit() {
+void Link::finish_at_exit(int status) {
   const CallLock lock(mutex_);
-  ring_->end_well();
   std::vector<std::string> warnings;
   for (const auto& [handle, channel] : channels_) {
     if (const auto drops = take_drop_report(*channel)) warnings.push_back(*drops);
@@ -335,11 +359,13 @@ void Link::finish_at_exit() {
     const std::string frame = protocol::flush_frame(handle, false, true);
     if (!channel->closed && has_room(frame.size(), true)) last_flush = publish_request(frame);
   }
+  end_well(status);
   connection_.send_wake();
 
   const auto written = [&]() REQUIRES(mutex_) { return ring_->released() >= end; };
   const auto over = [&]() REQUIRES(mutex_) {
-    return written() && !(connected_ && unanswered_.contains(last_flush));
+    return written() &&
+           !(connected_ && (unanswered_.contains(last_flush) || ring_->is_fate_unlogged()));
   };
   // A daemon that is silent is not waited for if all that is known to be due is written.
   const auto nothing_is_due = [&]() REQUIRES(mutex_) { return written() && !others_wait(); };

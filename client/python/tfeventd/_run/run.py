@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import errno
 import os
 from collections import defaultdict
 from collections.abc import Callable
@@ -59,6 +60,7 @@ class Run:
         self.location = location
         self._settings = settings
         self._parent = parent
+        self.close_waits = True  # Also for a disk that lags.
         self._flush_waits = switch("TFEVENTD_FLUSH_WAITS")
         # The function whose last flush() had no need to wait, and so whose next one has none.
         self.never_waits_for: CodeType | None = None
@@ -133,23 +135,14 @@ class Run:
         self._call_if_open(Writer.sync)
 
     def close(self) -> None:
-        if self.native is not None:
-            ending.note_closing(self)
+        ending.note_closing(self)
         try:
-            self._call_if_open(Writer.close)
+            self._call_if_open(Writer.close if self.close_waits else Writer.close_unless_lagging)
         finally:
             self.native = None
 
     def reopen(self) -> None:
         self._call(Writer.dropped)
-
-    def has_begun(self) -> bool:
-        """False for a lazy run to which nothing was logged."""
-        folder = self.location.folder
-        if not self._settings.lazy or folder is None or self.location.run is not None:
-            return True
-        self._call_if_open(Writer.flush_within_budget)
-        return os.path.isdir(folder) and any(map(is_event_file_name, os.listdir(folder)))
 
     @property
     def dropped(self) -> int:
@@ -200,6 +193,7 @@ class Run:
             native = self.native
             if native is None:
                 native = self.native = self._open(None, False)
+                ending.watch(self)
             try:
                 method(native, *arguments)
                 return
@@ -222,7 +216,11 @@ class Run:
         # Frameworks put their own files there at once, though the daemon may lag, or be the
         # service and write elsewhere. A name that would freeze TensorBoard is left to the daemon.
         if folder is not None and not settings.lazy and not is_event_file_name(folder):
-            os.makedirs(folder, exist_ok=True)
+            try:
+                os.makedirs(folder, exist_ok=True)
+            except OSError as error:
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT):  # The daemon waits those out.
+                    raise
         return Writer(
             os.fsencode(run or folder or ""),
             run is not None,
