@@ -5,12 +5,14 @@
 #include "protocol/fields.h"
 #include "writer/append.h"
 #include "writer/closing.h"
+#include "writer/ending.h"
 #include "writer/names.h"
 
 namespace tfeventd::writer {
 namespace {
 
 void flush(OpenRun& open, const pb::Flush& asked) {
+  if (asked.has_ending()) return log_end(open, asked.ending());
   if (open.refusal) throw Refused(*open.refusal);
   if (asked.sync() || asked.with_ended()) open.await_ended();
   open.pass_on_warnings();
@@ -107,8 +109,13 @@ bool carry_out(Client& client, OpenRuns& runs, const Request& request, const que
         runs.get(request.run).await_ended();
       } catch (const Refused&) {  // NOLINT(bugprone-empty-catch): it has nothing to wait for.
       }
-      // The job itself may delete the run from now on, and begin it anew.
-      if (!client.turn.is_gone()) client.ring->note_job(request.run, "");
+      if (OpenRun* open = runs.find(request.run)) {
+        log_end(*open, record::EndMark());
+        // The next daemon must not take it for open. And a job that lives may itself delete the run
+        // from now on, and begin it anew.
+        const bool is_gone = client.turn.is_gone();
+        client.ring->note_job(request.run, is_gone ? JobNote{open->noted.place}.text() : "");
+      }
       if (auto refused = close_run(runs, request.run, true)) throw Refused(*refused);
       return true;
     case kSideFile: {

@@ -1,9 +1,12 @@
 """The board's page in Chromium, on the oldest and the newest TensorBoard."""
 
+import io
 import json
 
 import board_job
+import numpy as np
 import pytest
+from PIL import Image
 
 from harness.browser import chromium, open_page, wait_for_cards, wait_for_step
 from harness.build import ROOT
@@ -51,12 +54,20 @@ def last_card(page):
     return cards[-1].json()[0]["runToSeries"] if cards else {}
 
 
+def has_a_line_at_its_top(chart):
+    """In its middle, where only the spike is so high."""
+    pixels = np.asarray(Image.open(io.BytesIO(chart.screenshot())).convert("L"))
+    height, width = pixels.shape
+    return pixels[height // 20, width // 3 : width * 2 // 3].min() < 140
+
+
 def test_the_spike_and_the_nan(visit, logged):
     page = visit(logged("long"), "--path_prefix=/some/where")
     wait_for_cards(page, 1)
     values = [point["value"] for point in last_card(page)["long"]]
     assert {50, -7, "NaN"} <= {*values}
-    notice = page.get_by_text(f"loss is not finite at step {board_job.NAN}").first
+    until(page, lambda: has_a_line_at_its_top(page.locator("scalar-card canvas").first))
+    notice = page.get_by_text(f"loss is NaN or infinite at step {board_job.NAN}").first
     notice.wait_for()
     assert notice.bounding_box()["y"] < 100
 

@@ -79,11 +79,11 @@
   const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
   function noticeRow({ run, state, cause, nans }, isOpen) {
-    const nanLines = nans.map(([tag, step]) => `${tag} is not finite at step ${step}`);
+    const nanLines = nans.map(([tag, step]) => `${tag} is NaN or infinite at step ${step}`);
     const more = nans.length > 1 ? `, and ${counted(nans.length - 1, "more tag")}` : "";
     const gist = [];
     if (state) gist.push([state, cause.split("\n")[0]].filter(Boolean).join(": "));
-    if (nans.length) gist.push(`NaN: ${nanLines[0]}${more}`);
+    if (nans.length) gist.push(nanLines[0] + more);
     const title = element("summary", {}, element("b", {}, run), ` ${gist.join(" · ")}`);
     const text = [state && (cause || state), nanLines.join("\n")].filter(Boolean).join("\n\n");
     return element("details", { open: isOpen, title: run }, title, element("pre", {}, text));
