@@ -15,8 +15,8 @@ struct Dot {
   int64_t step = 0;
   double wall_time = 0;
   double number = 0;
-  uint64_t count : 63 = 0;      // Of its job's points before it. It is not packed.
-  uint64_t is_regular : 1 = 1;  // It stands for its neighbours, and is not just an extreme.
+  uint64_t count = 0;      // Of its job's points before it. It is not packed.
+  bool is_regular = true;  // It stands for its neighbours, and is not just an extreme.
 };
 
 // A point that is no scalar.

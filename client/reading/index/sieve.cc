@@ -51,7 +51,7 @@ void Sieve::sift_bucket(std::span<const Dot> bucket) {
       kept[kGreatest] = at;
     }
   }
-  if (bucket.back().count + uint64_t{1} == count_) kept[kLast] = bucket.size() - 1;
+  if (bucket.back().count + 1 == count_) kept[kLast] = bucket.size() - 1;
 
   const size_t regular = kept[kRegular];
   std::ranges::sort(kept);

@@ -58,7 +58,8 @@ class TagDigest {
   };
 
   bool needs_more_than(uint64_t width) const {
-    return detail_ > 0 && points_ > 2 * detail_ * width;
+    constexpr size_t kLeastDetail = 128;  // With fewer buckets, a slope would hide a spike.
+    return detail_ > 0 && points_ > 2 * std::max(detail_, kLeastDetail) * width;
   }
   void turn_to(const RunPoint& point);
 

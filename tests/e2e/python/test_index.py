@@ -97,7 +97,7 @@ def test_a_key_gives_only_its_own_value_while_that_is_stored():
 
 
 def test_names_that_are_no_text_are_escaped_and_found_again():
-    points = (event(step, {"tag": "[?]", "simple_value": step}) for step in range(100))
+    points = (event(step, {"tag": "[?]", "simple_value": step}) for step in range(400))
     write(
         os.fsdecode(b"logs/\xff"),
         *(p.SerializeToString().replace(b"[?]", b"[\xfe]") for p in points),
@@ -106,7 +106,7 @@ def test_names_that_are_no_text_are_escaped_and_found_again():
     (run,) = index.runs()
     assert (run.name, run.tag_names("scalars")) == (r"a/\xff", [r"[\xfe]"])
     assert len(index.curve(run.name, r"[\xfe]", 0)) == 10
-    assert len(index.whole_curve(run.name, r"[\xfe]")) == 100
+    assert len(index.whole_curve(run.name, r"[\xfe]")) == 400
 
 
 def test_a_card_gives_the_selected_runs_the_detail():
