@@ -108,9 +108,11 @@ class IndexTest : public testing::Test {
     return index;
   }
 
+  // It reads in slices, unlike the others.
   std::unique_ptr<Index> uncached(size_t detail = 100) const {
     Index::Options given = options(detail);
     given.cache.clear();
+    given.slice_bytes = 20'000;
     return filled(given);
   }
 

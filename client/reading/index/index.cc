@@ -43,7 +43,8 @@ Clock::time_point Index::Rhythm::next(bool is_asked) const {
 Index::Index(const Options& options)
     : roots_(options.roots),
       follows_(options.follows),
-      workshop_{options.detail, Cache(options.cache, options.detail, options.most_cache_bytes)} {
+      workshop_{options.detail, options.slice_bytes,
+                Cache(options.cache, options.detail, options.most_cache_bytes)} {
   for (Root& root : roots_)
     root.path = std::filesystem::absolute(root.path.empty() ? "." : root.path);
   try {
@@ -120,10 +121,11 @@ std::optional<ServedRun> Index::find(const std::string& name) {
   return found->second->served;
 }
 
-Stamps Index::stamps_of_run(const std::string& name) {
+std::vector<ListedFile> Index::files_of_run(const std::string& name) {
   const os::Lock lock(mutex_);
   const auto found = entries_.find(name);
-  return found == entries_.end() ? Stamps() : found->second->seen;
+  if (found == entries_.end()) return {};
+  return files_of(found->second->folder, found->second->seen);
 }
 
 std::optional<ServedRun> Index::mend(const ServedRun& lost) {

@@ -32,6 +32,7 @@ class Index {
     size_t detail = 1000;         // The most points that will be asked of a curve; 0 for all.
     bool follows = true;          // Else only refresh() looks for news.
     uint64_t most_cache_bytes = 10'000'000'000;
+    uint64_t slice_bytes = 64 << 20;  // A new run that is larger shows bit by bit.
   };
 
   explicit Index(const Options& options);
@@ -56,8 +57,8 @@ class Index {
   std::vector<ServedRun> runs();
   std::optional<ServedRun> find(const std::string& name);
 
-  // Its files, as they were last seen.
-  Stamps stamps_of_run(const std::string& name);
+  // Those that were last seen, whether they have been read or not.
+  std::vector<ListedFile> files_of_run(const std::string& name);
 
   // Makes a run anew whose packed points are `lost`, and returns it unless it is gone.
   std::optional<ServedRun> mend(const ServedRun& lost);

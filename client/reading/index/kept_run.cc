@@ -7,8 +7,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr uint64_t kSliceBytes = 64 << 20;
-
 // The files as far as their first `bytes` together. The version record of each is whole.
 Stamps start_of(const Stamps& stamps, uint64_t bytes) {
   Stamps start;
@@ -90,8 +88,8 @@ IndexedRun KeptRun::read_anew(const Stamps& stamps, const Publish& publish) {
   const Clock::time_point began = Clock::now();
   start_over();
   bool goes_on = true;
-  for (uint64_t bytes = kSliceBytes; !run_ && goes_on && bytes < bytes_of(stamps);
-       bytes += std::max(kSliceBytes, bytes / 4)) {
+  for (uint64_t bytes = workshop_.slice_bytes; !run_ && goes_on && bytes < bytes_of(stamps);
+       bytes += std::max(workshop_.slice_bytes, bytes / 4)) {
     std::optional<IndexedRun> start = indexer_->read(start_of(stamps, bytes));
     goes_on = start.has_value();
     if (goes_on) publish(std::make_shared<const IndexedRun>(std::move(*start)));
@@ -109,7 +107,7 @@ IndexedRun KeptRun::read_anew(const Stamps& stamps, const Publish& publish) {
 bool KeptRun::is_worth_waiting_for(const IndexedRun& run, bool has_grown) const {
   constexpr int kMostIndexers = 8;
   const bool has_ended = run.ending.has_died() || run.ending.stored == RunState::kFinished;
-  const bool is_large = bytes_of(run.stamps) > kSliceBytes / 8;
+  const bool is_large = bytes_of(run.stamps) > 8 << 20;
   if (has_grown) return is_large || !has_ended;
   const auto lately = std::chrono::system_clock::now().time_since_epoch() - patience();
   const auto is_recent = [&](const Stamp& file) { return file.modified * 1ns > lately; };

@@ -13,6 +13,7 @@ using Clock = std::chrono::steady_clock;
 // What the runs of an index have in common. The atomics order nothing else.
 struct Workshop {
   const size_t detail;
+  const uint64_t slice_bytes;
   Cache cache;
   std::atomic<bool> is_closing{false};
   std::atomic<uint64_t> bytes_read{0};

@@ -93,7 +93,7 @@ std::vector<Dot> curve(Index& index, const std::string& run, const std::string& 
 std::vector<Dot> whole_curve(Index& index, const std::string& run, const std::string& tag) {
   const std::optional<Packed> found = packed(index, index.find(run), tag, true);
   if (!found) return {};
-  const Stamps stamps = index.stamps_of_run(run);  // It may not have read all of that yet.
+  const Stamps stamps = stamps_of(index.files_of_run(run));
   if (found->tag->facts.is_whole && stamps == found->run->stamps) return unpack_dots(found->points);
 
   const Folder folder{found->run->folder, run, files_of(found->run->folder, stamps)};

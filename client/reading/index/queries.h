@@ -8,7 +8,7 @@ namespace tfeventd::reading::indexing {
 // See sample(). It has no more points than the index's detail, which 0 asks for.
 std::vector<Dot> curve(Index& index, const std::string& run, const std::string& tag, size_t most);
 
-// A long curve's run is read again for this.
+// The run is read again for this, if the curve is long or the index is behind.
 std::vector<Dot> whole_curve(Index& index, const std::string& run, const std::string& tag);
 
 using Names = std::optional<std::set<std::string>>;  // Nothing for all.
