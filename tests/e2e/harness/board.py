@@ -162,7 +162,7 @@ class Board(TensorBoard):
         self.close()
 
     def wait_until_read(self, sign: str = "tfeventd-board: (read|found no)") -> "Board":
-        wait_until(lambda: self._address() and re.search(sign, self.log), "the log to be read", 300)
+        wait_until(lambda: self._address() and re.search(sign, self.log), sign, 300, 0.01)
         return self
 
     def card(self, tag: str, **query: str) -> Any:

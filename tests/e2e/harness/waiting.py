@@ -9,7 +9,9 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def wait_until(condition: Callable[[], T | None], what: str = "", timeout: float = 60) -> T:
+def wait_until(
+    condition: Callable[[], T | None], what: str = "", timeout: float = 60, most_pause: float = 0.1
+) -> T:
     """Returns the first true value of `condition`, or fails with `what` after `timeout` seconds."""
     deadline = time.monotonic() + timeout
     pause = 0.002
@@ -17,7 +19,7 @@ def wait_until(condition: Callable[[], T | None], what: str = "", timeout: float
         if time.monotonic() > deadline:
             raise AssertionError(f"waited {timeout} s for {what or condition}")
         time.sleep(pause)
-        pause = min(pause * 2, 0.1)
+        pause = min(pause * 2, most_pause)
     return value
 
 
