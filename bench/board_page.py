@@ -59,4 +59,8 @@ def delays(url: str, count: int, has_page: bool) -> dict[str, float]:
 
 if __name__ == "__main__":
     what, url, count = sys.argv[1], sys.argv[2], int(sys.argv[3])
-    print(json.dumps(first_screen(url, count) if what == "screen" else delays(url, count, what == "live")))
+    print(
+        json.dumps(
+            first_screen(url, count) if what == "screen" else delays(url, count, what == "live")
+        )
+    )

@@ -104,7 +104,6 @@ def opening(trial: Trial, shape: str, is_plain: bool) -> Sample:
     return Sample(figures, 0)
 
 
-
 def empty(trial: Trial) -> Sample:
     start = time.perf_counter()
     with started(trial, trial.logdir, is_plain=True) as board:
@@ -159,5 +158,7 @@ ROWS = [
         both(live),
         "board",
     ),
-    Row("board-screen", "The first screen of 2,000 runs", {"time": "s"}, both(first_screen), "board"),
+    Row(
+        "board-screen", "The first screen of 2,000 runs", {"time": "s"}, both(first_screen), "board"
+    ),
 ]

@@ -18,7 +18,13 @@ def logged(tmp_path_factory):
             folder = daemon.logdir / "-".join(names)
             env = {**daemon.client_env, "PYTHONPATH": str(BUILD / "python")}
             if not folder.exists():
-                run(sys.executable, Path(__file__).with_name("board_job.py"), folder, *names, env=env)
+                run(
+                    sys.executable,
+                    Path(__file__).with_name("board_job.py"),
+                    folder,
+                    *names,
+                    env=env,
+                )
             return folder
 
         yield log

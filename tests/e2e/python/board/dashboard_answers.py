@@ -25,7 +25,7 @@ def answers(board):
     def ask(route, raw=False, **query):
         answer = board.get_bytes(route, **query) if raw else board.get(route, **query)
         assert answer is not None, f"{route} {query}:\n{board.log}"
-        found[route, *query.values()] = answer
+        found[(route, *query.values())] = answer
         return answer
 
     def with_blobs(entries, route):
@@ -33,7 +33,9 @@ def answers(board):
             entry["query"] = board.get_bytes(route, **dict(urllib.parse.parse_qsl(entry["query"])))
 
     def card(plugin, **request):
-        (answer,) = ask("timeseries/timeSeries", requests=json.dumps([{"plugin": plugin, **request}]))
+        (answer,) = ask(
+            "timeseries/timeSeries", requests=json.dumps([{"plugin": plugin, **request}])
+        )
         return answer["runToSeries"]
 
     runs = ask("/data/runs")
@@ -92,7 +94,9 @@ def _without_placeholders(answer):
     if isinstance(answer, list):
         metric = {"tag": "hp_metric", "group": ""}
         named = [(it.get("name") if isinstance(it, dict) else it, it) for it in answer]
-        return [_without_placeholders(it) for name, it in named if name not in (metric, "hp_metric")]
+        return [
+            _without_placeholders(it) for name, it in named if name not in (metric, "hp_metric")
+        ]
     return answer
 
 

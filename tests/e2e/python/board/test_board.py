@@ -140,12 +140,15 @@ def test_the_dashboards_answer_as_with_the_old_loader(logged, tmp_path):
 
 def test_a_card_has_a_budget_and_selected_runs_get_the_detail(logged, start_board):
     before = "import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))"
-    board = start_board("--logdir", logged("sweep"), before=before).wait_until_read()
+    flags = "--logdir", logged("sweep"), "--average-over=trial"
+    board = start_board(*flags, before=before).wait_until_read()
     card = board.card("loss")
+    assert len(card.pop("mean/trial*")) == 900
     assert len(card) == 120
     assert sum(map(len, card.values())) < 60_000
     chosen = board.card("loss", selected='["trial-007"]')
     assert len(chosen.pop("trial-007")) == 900
+    assert len(chosen.pop("mean/trial*")) < 10
     assert sum(map(len, chosen.values())) < 3000
     assert all(max(p["value"] for p in curve) == 50 for curve in (*card.values(), *chosen.values()))
 
@@ -216,6 +219,8 @@ def test_it_says_what_is_wrong_with_a_start():
         assert done.returncode == 1
         return done.stderr
 
-    assert "pip install tensorboard" in error(before="import sys; sys.modules['tensorboard'] = None")
+    assert "pip install tensorboard" in error(
+        before="import sys; sys.modules['tensorboard'] = None"
+    )
     assert "A logdir or db must be specified" in error()
     assert "it must begin with s3://BUCKET" in error("--logdir=s3://key:secret@bucket")

@@ -60,8 +60,8 @@ class Curves:
         wanted = self._budget if selected is None else len(selected) * self._detail + count * _FEW
         curves = self._index.card(tag, runs, selected, min(wanted, self._budget))
         groups = self.groups()
-        means = groups.keys() if runs is None else groups.keys() & runs
-        detailed = means if selected is None else means & selected
+        means = {*groups} if runs is None else {*groups} & {*runs}
+        detailed = means if selected is None else means & {*selected}
         share = max(self._budget // max(len(detailed), 1), _FEW)
         for mean in means:
             if (curve := self._mean(groups[mean], tag, False)) is not None:
