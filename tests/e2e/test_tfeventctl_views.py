@@ -8,7 +8,7 @@ import pytest
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog, SourceMetadata
 from torch.utils.tensorboard.summary import hparams
 
-from harness.events import read_events
+from harness.events import read_records
 from harness.tool import (
     framed,
     in_terminal,
@@ -133,7 +133,7 @@ def test_copies_keep_each_end_and_an_import_adds_none(sweep, daemon):
         copy = sweep.parent / name
         tfeventctl("compact", sweep, copy, *options)
         assert states(copy) == states(sweep)
-        marks = [event.session_log.msg for event in read_events(copy / "done")]
+        marks = [Event.FromString(record).session_log.msg for record in read_records(copy / "done")]
         assert [*filter(None, marks)] == [failed(), FINISHED]
     tfeventctl("import", sweep, "--run", ".")
     assert states(daemon.logdir) == states(sweep) | {"hung": "unknown", "live": "unknown"}
@@ -240,7 +240,7 @@ def test_plot_hides_no_spike_and_no_nan(tmp_path, columns, rows):
     places = [len(spike) - 1, axis.index("!"), len(dip) - 1]
     assert places == pytest.approx([len(axis) * part for part in (0.25, 0.5, 0.75)], abs=1.5)
     assert lines[-2].split()[:: len(lines[-2].split()) - 1] == ["0", "10000"]
-    assert lines[-1].endswith("1  finished  ! nan at step 5000")
+    assert lines[-1].endswith("1  ! at 5000")
 
 
 def test_plot_tells_runs_apart_with_and_without_colour(tmp_path):
@@ -258,6 +258,22 @@ def test_plot_tells_runs_apart_with_and_without_colour(tmp_path):
     assert pens[0] != pens[1]
 
 
+def test_a_logarithmic_plot_keeps_a_curve_beside_one_that_diverged(tmp_path):
+    write_job(tmp_path / "a", [1e4, 1e4])
+    write_job(tmp_path / "b", [0, 1, -1, 2**40])
+    rows, _ = drawn(tfeventctl("plot", tmp_path, "--tag", "loss", "--log").stdout.splitlines())
+    assert (rows[0][0], rows[-1][0]) == (str(2**40), "1")
+    [height] = [at for at, (_, row) in enumerate(reversed(rows)) if "*" in row]
+    assert height == pytest.approx(len(rows) / 3, abs=1)
+
+
+def test_plot_hides_no_curve_behind_another(tmp_path):
+    for run in "abc":
+        write_job(tmp_path / run, [1, 1])
+    rows, _ = drawn(tfeventctl("plot", tmp_path, "--tag", "loss").stdout.splitlines())
+    assert set("".join(row for _, row in rows)) == {"*", "+", "o"}
+
+
 def test_plot_of_many_runs_names_those_that_stand_out(tmp_path):
     for number in range(30):
         odd = {27: math.nan, 28: 99, 29: -99}.get(number, 2)
@@ -270,8 +286,15 @@ def test_plot_of_many_runs_names_those_that_stand_out(tmp_path):
 
 @pytest.mark.parametrize(
     "values",
-    [{7: 1}, {0: math.nan}, {0: math.inf, 9: 0}, {0: 3e38, 1: -3e38}, {0: 1, 1: 1 + 2**-23}]
-    + [{-(2**63): 1, 2**63 - 1: 2}, {2**63 - 2: 1, 2**63 - 1: 2}],
+    [
+        {7: 1},
+        {0: math.nan},
+        {0: math.inf, 9: 0},
+        {0: 3e38, 1: -3e38},
+        {0: 1, 1: 1 + 2**-23},
+        {-(2**63): 1, 2**63 - 1: 2},
+        {2**63 - 2: 1, 2**63 - 1: 2},
+    ],
     ids=str,
 )
 def test_plot_takes_any_curve_in_any_terminal(tmp_path, values):
