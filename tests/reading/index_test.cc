@@ -385,6 +385,7 @@ TEST_F(IndexTest, ItServesAllWithASmallCacheOrNoneAndFewDescriptors) {
 TEST_F(IndexTest, AHundredKillsLeaveNoWrongCurve) {
   constexpr int kRuns = 12;
   std::vector<Log> jobs;
+  jobs.reserve(kRuns);
   for (int run = 0; run < kRuns; ++run) jobs.push_back(rising(3000, run));
   std::mt19937 random(1);
   for (size_t kills = 0; kills < 100; ++kills) {

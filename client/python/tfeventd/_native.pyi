@@ -367,4 +367,4 @@ class Index:
         """
 
     def events(self, run: str, tag: str, keys: list[int], /) -> list[bytes | None]:
-        """For each key an Event with that value alone, as stored; None if it is none of the tag's."""
+        """For each key an Event with that value alone, as stored; None if the tag has no such."""

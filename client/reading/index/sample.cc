@@ -65,7 +65,7 @@ class Band {
   };
 
   // The two groups at an end have the medians of the third, and on a slope those would hide a dip.
-  static void follow_slope(auto end) {
+  static void follow_slope(const auto& end) {
     const double rise = (end[2].low + end[2].high - end[3].low - end[3].high) / 2;
     (rise > 0 ? end[1].low : end[1].high) += rise;
     (rise > 0 ? end[0].low : end[0].high) += 2 * rise;

@@ -1,4 +1,4 @@
-"""The board's index, as Python sees it. tests/reading/index_test.cc has its curves and its cache."""
+"""The board's index, as Python sees it. tests/reading/index_test.cc has the rest."""
 
 import csv
 import io
