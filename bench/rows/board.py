@@ -57,6 +57,10 @@ def log_for(trial: Trial, shape: str) -> Log:
             command = sys.executable, ROOT / "bench/board_logs.py", path, shape, runs, steps
             run(*command, env={**daemon.client_env, **PACKAGES})
             daemon.stop()
+    for file in path.glob("*/*"):  # Into the page cache.
+        with file.open("rb", buffering=0) as stream:
+            while stream.read(1 << 20):
+                pass
     return Log(path, runs, steps)
 
 
