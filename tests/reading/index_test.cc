@@ -433,6 +433,13 @@ TEST_F(IndexTest, DamageAndAVanishedRunCostOnlyThemselves) {
   EXPECT_THAT(filled(options())->take_warnings(), testing::ElementsAre(HasSubstr("damaged")));
 }
 
+TEST_F(IndexTest, ARecordThatIsCutShortIsDamageOnceItsFileIsStill) {
+  append("run", rising(60).bytes.substr(0, 540));
+  EXPECT_THAT(filled(options())->take_warnings(), testing::IsEmpty());
+  fs::last_write_time(file("run"), fs::last_write_time(file("run")) - 1h);
+  EXPECT_THAT(filled(options())->take_warnings(), testing::ElementsAre(HasSubstr("cut short")));
+}
+
 TEST(Share, TheSelectedGetTheDetailAndAllGetAFew) {
   const std::vector<Claim> claims{
       {1000, true}, {1000, false}, {100, true}, {3, false}, {1000, true}};

@@ -105,7 +105,7 @@ IndexedRun KeptRun::read_anew(const Stamps& stamps, const Publish& publish) {
 
 // Before a run has been seen to grow, only a few indexers wait, where reading again would be felt.
 bool KeptRun::is_worth_waiting_for(const IndexedRun& run, bool has_grown) const {
-  constexpr int kMostIndexers = 8;
+  constexpr int kMostIndexers = 4;
   const bool has_ended = run.ending.has_died() || run.ending.stored == RunState::kFinished;
   const bool is_large = bytes_of(run.stamps) > 8 << 20;
   if (has_grown) return is_large || !has_ended;

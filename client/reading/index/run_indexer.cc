@@ -48,6 +48,15 @@ size_t strings_in(std::string_view tensor) {
   }
 }
 
+// Then a last record that is cut short is no damage.
+bool may_go_on(const ListedFile& file) {
+  namespace fs = std::filesystem;
+  std::error_code unknown;
+  const auto lately = fs::file_time_type::clock::now() - std::chrono::minutes(1);
+  return fs::file_size(file.path, unknown) != file.bytes ||
+         fs::last_write_time(file.path, unknown) > lately;
+}
+
 }  // namespace
 
 RunIndexer::RunIndexer(std::filesystem::path folder, size_t detail,
@@ -149,10 +158,9 @@ void RunIndexer::add_again(const Stale& stale) {
                  begin_job);
 }
 
-// A record that is cut short is being written, or was when its job died.
 void RunIndexer::note(const Damage& damage) {
   using enum Damage::Kind;
-  if (damage.kind == kTornTail) return;
+  if (damage.kind == kTornTail && may_go_on(damage.file)) return;
   const std::filesystem::path& path = damage.file.path;
   if (damage.is_passing()) lacks_a_part_ = true;
   if (damage.kind == kCorrupt && damage.offset + damage.size == damage.file.bytes) {
@@ -165,7 +173,9 @@ void RunIndexer::note(const Damage& damage) {
                        ? text::printable(damage.cause)
                        : text::quote(path.native()) +
                              ": skipped what is damaged, first at offset " +
-                             std::to_string(damage.offset) + ": " + std::string(damage.cause));
+                             std::to_string(damage.offset) + ": " +
+                             std::string(damage.kind == kTornTail ? "the last record is cut short"
+                                                                  : damage.cause));
 }
 
 IndexedRun RunIndexer::result(const Stamps& stamps) {
