@@ -73,7 +73,13 @@ def test_what_cannot_be_ignored_is_an_error(call, remedy):
 
 def test_commands_pass_a_status_on_or_say_what_is_missing():
     assert run("tfeventd-run", "sh", "-c", "exit 7", check=False).returncode == 7
-    for command in ("tfeventd", "tfeventctl ls", "tfeventd-upload", "tfeventd-board", "tfeventd-run --service true"):
+    for command in (
+        "tfeventd",
+        "tfeventctl ls",
+        "tfeventd-upload",
+        "tfeventd-board",
+        "tfeventd-run --service true",
+    ):
         failed = run(*command.split(), check=False)
         assert failed.returncode == 1
         assert "needs tfeventd's compiled part" in failed.stderr

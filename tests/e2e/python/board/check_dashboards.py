@@ -60,12 +60,14 @@ def test_the_profiler(tmp_path):
         from harness.waiting import wait_until
         def answers(is_plain):
             arguments = Path("home"), "--logdir=runs", "--load_fast=false"
-            with Board(*arguments, python={extra_python("board-profiler")!r}, is_plain=is_plain) as it:
+            python = {extra_python("board-profiler")!r}
+            with Board(*arguments, python=python, is_plain=is_plain) as it:
                 wait_until(lambda: it.get("/data/plugins_listing")["profile"]["enabled"])
                 (run,) = it.wait_for("profile/runs")
                 query = dict(run=run, tag="overview_page")
                 host = it.get("profile/hosts", **query)[0]["hostname"]
-                return run, it.get("profile/run_tools", run=run), it.get("profile/data", host=host, **query)
+                tools = it.get("profile/run_tools", run=run)
+                return run, tools, it.get("profile/data", host=host, **query)
         ours = answers(False)
         assert all(ours) and ours == answers(True), ours"""
     harness = f"PYTHONPATH={Path(__file__).parents[2]}"

@@ -37,7 +37,7 @@ def test_a_hundred_kills(tmp_path):
                 with ("runs" / name).open("ab") as file:
                     file.write(data[file.tell() : int(len(data) * share)])
         with Board(tmp_path / "killed", "--logdir=runs") as board:
-            wait_until(lambda: has_index_threads(board), "the index to start")  # noqa: B023
+            wait_until(lambda: has_index_threads(board), "the index to start")
             time.sleep(10 ** draw.uniform(-3, -0.7))
             assert board.stop(signal.SIGKILL) == -signal.SIGKILL
         if kill % 10 == 0:

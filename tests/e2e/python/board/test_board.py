@@ -176,6 +176,13 @@ def test_news_come_as_the_log_grows_and_trouble_costs_only_itself(start_board, t
     assert "Traceback" not in board.log
 
 
+def test_namesakes_in_a_spec_both_show(start_board, tmp_path):
+    for name in ("a/train", "b/test", "c/train"):
+        write(tmp_path / name / "events.out.tfevents.1", {"tag": "loss", "simple_value": 1})
+    board = start_board("--logdir_spec=a,b,c").wait_until_read()
+    assert sorted(board.get("/data/runs")) == ["c/train", "test", "train"]
+
+
 def test_a_notebook_starts_it(logged, tmp_path):
     magic = """if True:
         import json, os, sys, urllib.request

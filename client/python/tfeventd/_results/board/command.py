@@ -38,7 +38,7 @@ def _serve() -> NoReturn:
             except (ImportError, OSError, ValueError) as error:
                 sys.exit(f"tfeventd-board: {error}")
 
-        # The index has a head start while TensorBoard is imported, and so before its flags are read.
+        # The index has a head start while TensorBoard, which reads the flags, is imported.
         guess = Choice.guessed(sys.argv[1:])
         early = opened(guess) if guess else None
 

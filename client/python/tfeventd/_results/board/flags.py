@@ -7,7 +7,7 @@ import os
 import re
 from typing import NamedTuple
 
-from ..._run.location import Location
+from ..._run.location import Location, is_event_file_name
 
 USUAL_DETAIL = 1000  # As in TensorBoard.
 
@@ -57,7 +57,24 @@ def _roots(logdir: str, spec: str) -> tuple[tuple[str, str], ...]:
         if not colon or part.startswith("/") or place.startswith("//"):
             name, place = "", part
         named[place] = name and os.path.join(name, "")
-    return tuple((name, os.path.expanduser(place)) for place, name in named.items())
+    roots = []
+    taken: set[str] = set()
+    for place, name in named.items():
+        runs = {name + top for top in _tops(os.path.expanduser(place))} if spec else set()
+        # TensorBoard would show only one of two runs with the same name.
+        roots.append((os.path.join(name + place, "") if runs & taken else name, place))
+        taken |= runs
+    return tuple((name, os.path.expanduser(place)) for name, place in roots)
+
+
+def _tops(folder: str) -> set[str]:
+    """How the names of its runs may begin."""
+    try:
+        with os.scandir(folder) as entries:
+            kept = [each for each in entries if each.is_dir() or is_event_file_name(each.name)]
+        return {each.name if each.is_dir() else "." for each in kept}
+    except OSError:
+        return set()
 
 
 def _name(text: str) -> str:
