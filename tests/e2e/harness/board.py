@@ -89,7 +89,7 @@ class TensorBoard:
         return self._process.pid
 
     def get_bytes(self, route: str, body: object = None, **query: object) -> bytes | None:
-        """A route under /data/plugin/, or from the top if it begins with a slash. A `body` is POSTed.
+        """A route under /data/plugin/, unless it begins with a slash. A `body` is POSTed.
 
         None if the answer is an error, as it is until the run or tag is loaded.
         """
@@ -135,7 +135,7 @@ class TensorBoard:
 
 
 class Board(TensorBoard):
-    """tfeventd-board, or plain TensorBoard with its own defaults. Its cache and its log are in `home`."""
+    """tfeventd-board, or plain TensorBoard with its defaults. Its cache and log are in `home`."""
 
     def __init__(
         self,
