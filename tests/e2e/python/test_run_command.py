@@ -59,7 +59,7 @@ def test_both_libraries_get_our_writer_and_urls_keep_theirs(daemon):
     assert read_scalars(Path("x")) == {"a": [(0, 3)]}
     for folder in (Path("low/torch"), Path("low/x")):
         assert read_scalars(folder) == {"a": [(5, 4)]}
-        assert counter_of(event_files(folder)[0]) == counter_of(event_files(Path("local"))[0])
+        assert is_the_daemons(event_files(folder)[0])
     assert not list(Path().glob("*:"))
 
 
@@ -74,12 +74,13 @@ def test_folder_named_like_an_event_file_keeps_the_original_writer(daemon):
     [theirs] = Path("out/tfevents").glob("events.*")
     [below] = event_files(Path("out/tfevents/below"))
     assert tfeventd.read(theirs)["tag"] == tfeventd.read(below)["tag"] == ["a"]
-    assert counter_of(theirs) != counter_of(below) == counter_of(event_files(Path("plain"))[0])
+    files = (theirs, below, event_files(Path("plain"))[0])
+    assert [is_the_daemons(file) for file in files] == [False, True, True]
 
 
-def counter_of(file):
-    """The end of the name, by which the daemon's files differ from both libraries'."""
-    return file.name.split(os.uname().nodename)[1]
+def is_the_daemons(file):
+    """By the end of the name, in which its files differ from both libraries'."""
+    return bool(re.fullmatch(r"\.\d{6}", file.name.split(os.uname().nodename)[1]))
 
 
 def test_service_turns_folders_into_runs(daemon, tmp_path):

@@ -158,6 +158,10 @@ def _followed(leave: Callable[..., NoReturn]) -> Any:
     return call
 
 
+# Already now, since `sys.exit(main())` looks it up before main() opens a writer.
+sys.exit = _followed(sys.exit)
+
+
 def _watch_process() -> None:
     global _is_process_watched
     if _is_process_watched:
@@ -165,7 +169,6 @@ def _watch_process() -> None:
     _is_process_watched = True
     import _sitebuiltins
 
-    sys.exit = _followed(sys.exit)
     _sitebuiltins.Quitter.__call__ = _followed(_sitebuiltins.Quitter.__call__)  # type: ignore[method-assign]
     # Before other threads are joined and exit handlers run, either of which may hang.
     with contextlib.suppress(AttributeError, RuntimeError):

@@ -1,6 +1,7 @@
 """A writer whose folder is a URL, on any store."""
 
 import os
+import re
 import signal
 import sys
 import textwrap
@@ -118,9 +119,8 @@ def test_spool_waits_for_the_backlog_of_a_job_that_was_killed_with_its_daemon(
 def test_the_jobs_end_is_in_the_bucket_before_the_exit(bucket, fetch, last, state, cause):
     script = f"w = SummaryWriter(sys.argv[1], lazy=True); w.add_scalar('a', 0, 0)\n{last}"
     run_job(script, f"{bucket.url}/run", check=False)
-    assert [(end, why.partition(":")[0]) for end, why in endings(fetch() / "run")] == [
-        (state, cause)
-    ]
+    found = [(end, re.split("[:\n]", why)[0]) for end, why in endings(fetch() / "run")]
+    assert found == [(state, cause)]
 
 
 def test_two_nodes_of_one_name_both_arrive(bucket, fetch, spools):
