@@ -100,7 +100,7 @@ def _is_ours(names: dict[str, object]) -> bool:
 
 
 def _strings_around(error: BaseException) -> Iterator[tuple[str, str]]:
-    """The variables of its frames and their callers, which tell what is secret and are not stored."""
+    """Of its frames and their callers. They tell what is secret, and are not stored."""
     import traceback
 
     scopes, at = {}, error.__traceback__

@@ -19,11 +19,12 @@ Moments in_lanes(std::span<const T> values) {
   std::array<T, kLanes> max{};
   std::array<double, kLanes> sum{};
   std::array<double, kLanes> sum_squares{};
+  constexpr size_t kAhead = 4096 / sizeof(T);
   min.fill(values[0]);
   max.fill(values[0]);
   for (size_t i = 0; i < values.size(); i += kLanes) {
     for (size_t line = 0; line < kLanes; line += 64 / sizeof(T)) {
-      __builtin_prefetch(&values[i + line] + 4096 / sizeof(T));
+      __builtin_prefetch(&values[i + line] + kAhead);
     }
 #pragma GCC unroll 4  // Unrolled in full, it is not vectorized.
     for (size_t lane = 0; lane < kLanes; ++lane) {

@@ -75,6 +75,7 @@ class Beside {
  public:
   explicit Beside(const Array& array)
       : dtype_(array.dtype()),
+        // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): elements, and no text.
         block_{array.as_bytes(gathered_).data(),
                array.size() == 1 ? 0 : static_cast<int64_t>(size_of(dtype_))} {}
 
