@@ -118,9 +118,8 @@ def test_spool_waits_for_the_backlog_of_a_job_that_was_killed_with_its_daemon(
 def test_the_jobs_end_is_in_the_bucket_before_the_exit(bucket, fetch, last, state, cause):
     script = f"w = SummaryWriter(sys.argv[1], lazy=True); w.add_scalar('a', 0, 0)\n{last}"
     run_job(script, f"{bucket.url}/run", check=False)
-    assert [(end, why.partition(":")[0]) for end, why in endings(fetch() / "run")] == [
-        (state, cause)
-    ]
+    [(end, why)] = endings(fetch() / "run")
+    assert (end, why.partition("\n")[0].partition(":")[0]) == (state, cause)
 
 
 def test_two_nodes_of_one_name_both_arrive(bucket, fetch, spools):
