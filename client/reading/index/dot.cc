@@ -14,7 +14,7 @@ namespace tfeventd::reading::indexing {
 namespace {
 
 // The head's low bits count the bytes in which the time differs from the one before.
-constexpr unsigned kTimeBytes = 15, kRegular = 16, kFloat = 32, kNewRise = 64;
+constexpr unsigned kTimeBytes = 15, kIsRegular = 16, kFloat = 32, kNewRise = 64;
 constexpr size_t kWord = sizeof(uint64_t);
 constexpr size_t kMostDotBytes = 1 + protozero::max_varint_length + 2 * kWord;
 
@@ -43,7 +43,7 @@ void pack(std::span<const Dot> dots, std::string& out) {
   uint64_t time = 0;
   for (const Dot& dot : dots) {
     char* const head = at++;
-    unsigned flags = dot.is_regular ? kRegular : 0;
+    unsigned flags = dot.is_regular ? kIsRegular : 0;
     if (static_cast<uint64_t>(dot.step) - step != rise) {
       rise = static_cast<uint64_t>(dot.step) - step;
       at += protozero::add_varint_to_buffer(at, rise);
@@ -77,7 +77,7 @@ std::vector<Dot> unpack_dots(std::string_view packed) {
       time ^= take<uint64_t>(at, bytes) & (UINT64_MAX >> 8 * (kWord - bytes));
     }
     dot = {static_cast<int64_t>(step), std::bit_cast<double>(time),
-           head & kFloat ? take<float>(at) : take<double>(at), 0, (head & kRegular) != 0};
+           head & kFloat ? take<float>(at) : take<double>(at), 0, (head & kIsRegular) != 0};
   }
   return dots;
 }
