@@ -11,13 +11,18 @@ from harness.offline import offline
 
 
 @pytest.mark.system
-def test_object_stores(tmp_path):
+@pytest.mark.parametrize(
+    "names",
+    [
+        "writers identity reading kills fsspec containers",
+        pytest.param("trouble command s3", marks=pytest.mark.slow),
+    ],
+)
+def test_object_stores(tmp_path, names):
     def passes(name):
         file = Path(__file__).parent / f"stores/offline_{name}.py"
         options = ("-p", "no:cacheprovider", f"--basetemp={tmp_path / name}")
         print(run(*offline(tmp_path), sys.executable, "-m", "pytest", *options, file).stdout)
 
-    names = ["writers", "trouble", "command", "s3", "identity", "reading", "kills", "fsspec"]
-    names += ["containers"]
     with ThreadPoolExecutor() as pool:
-        list(pool.map(passes, names))
+        list(pool.map(passes, names.split()))
