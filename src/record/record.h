@@ -34,8 +34,6 @@ inline uint32_t crc_at(const char* bytes) {
 
 // Fills in the CRCs of consecutive records whose lengths and payloads are in place.
 void seal(std::span<char> records);
-// The same for one record, whose payload has this CRC32C.
-void seal(char* record, uint32_t payload_crc);
 
 // Adds `payload` to `out` as one record.
 void append(std::string& out, std::string_view payload);

@@ -4,16 +4,14 @@
 
 namespace tfeventd::store {
 
-Records::Records(os::Buffer buffer, size_t capacity, std::string_view event, uint32_t crc)
+Records::Records(os::Buffer buffer, size_t capacity, std::string_view event)
     : buffer_(std::move(buffer)),
       capacity_(capacity),
       begin_(static_cast<size_t>(event.data() - buffer_.get()) - record::kHeaderBytes),
       end_(begin_ + event.size() + record::kOverheadBytes),
-      count_(1),
-      is_sealed_(true) {
+      count_(1) {
   const uint64_t length = event.size();
   std::memcpy(buffer_.get() + begin_, &length, sizeof length);
-  record::seal(buffer_.get() + begin_, crc);
 }
 
 void Records::grow(size_t bytes) {
@@ -29,7 +27,7 @@ Slice::Slice(Records records)
     : owner(std::make_shared<const Records>(std::move(records))),
       bytes(owner->bytes().data(), owner->bytes().size()),
       count(owner->count()) {
-  if (!owner->is_sealed()) record::seal(owner->bytes());
+  record::seal(owner->bytes());
 }
 
 uint64_t Slice::size() const {

@@ -36,9 +36,9 @@ class Records {
  public:
   Records() = default;
 
-  // The one `event` that lies in `buffer`, without a copy, and its CRC32C. There must be room
+  // The one `event` that lies in `buffer`, without a copy. There must be room
   // around it for a record's header and footer.
-  Records(os::Buffer buffer, size_t capacity, std::string_view event, uint32_t crc);
+  Records(os::Buffer buffer, size_t capacity, std::string_view event);
 
   explicit Records(Stream record)
       : stream_(std::make_unique<Stream>(std::move(record))), count_(1) {}
@@ -61,7 +61,6 @@ class Records {
   std::span<char> bytes() const { return {buffer_.get() + begin_, end_ - begin_}; }
   const Stream* stream() const { return stream_.get(); }
   uint64_t count() const { return count_; }
-  bool is_sealed() const { return is_sealed_; }
   size_t memory_bytes() const { return capacity_; }
 
  private:
@@ -71,7 +70,6 @@ class Records {
   size_t begin_ = 0;
   size_t end_ = 0;
   uint64_t count_ = 0;
-  bool is_sealed_ = false;  // Its checksums are filled in.
 };
 
 // Consecutive whole records, with a share in the memory that holds them.

@@ -7,7 +7,6 @@ tfeventd_library(writer
   client_writer.cc
   closing.cc
   commands.cc
-  copies_ahead.cc
   ending.cc
   frames.cc
   job_note.cc

@@ -26,7 +26,6 @@ void ClientWriter::write_next(uint64_t end) {
   frames_.copy(end, frugal);
   Batch batch = check_and_frame(client_, runs_, frames_, end, replay);
   if (frames_.position() == note.position) return carry_out_command();
-  if (!frugal) frames_.copy_ahead(end);
   append(std::move(batch), replay ? &note : nullptr);
   release();
 }

@@ -3,7 +3,6 @@
 #include <array>
 
 #include "protocol/frame.h"
-#include "record/crc32c.h"
 
 namespace tfeventd::writer {
 namespace {
@@ -12,6 +11,7 @@ using protocol::kLengthBytes;
 using queue::Budget;
 
 constexpr uint64_t kLargestPieceBytes = 1 << 20;
+constexpr size_t kMarginBytes = 16;  // Around the frames, for a record's header and footer.
 
 [[noreturn]] void cut_short(uint64_t arrived, uint64_t expected) {
   throw queue::RingViolation(protocol::cut_short_message(arrived, expected));
@@ -22,7 +22,6 @@ constexpr uint64_t kLargestPieceBytes = 1 << 20;
 void Frames::restart(const queue::Note& note) {
   position_ = note.position;
   sequence_ = note.sequence;
-  ahead_.clear();
   allocate({});
 }
 
@@ -30,10 +29,12 @@ std::span<char> Frames::allocate(Budget::Grant grant) {
   copied_ = {};
   streamed_.reset();
   fetch_ = nullptr;
-  copy_ = {};
+  buffer_.reset();
+  grant_ = {};
   if (!grant) return {};
-  copy_ = Copy(std::move(grant));
-  return copy_.frames();
+  buffer_ = os::make_buffer(grant.bytes() + 2 * kMarginBytes);
+  grant_ = std::move(grant);
+  return {buffer_.get() + kMarginBytes, grant_.bytes()};
 }
 
 uint64_t Frames::next_frame_bytes(uint64_t end) const {
@@ -54,12 +55,6 @@ void Frames::copy_exactly(Budget::Grant grant) {
 
 void Frames::copy(uint64_t end, bool frugal) {
   if (next()) return;
-  if (std::optional<Copy> ahead = ahead_.take(position_)) {
-    allocate({});
-    copy_ = std::move(*ahead);
-    copied_ = {copy_.frames().data(), copy_.frames().size()};
-    if (next()) return;
-  }
   const uint64_t available = end - position_;
   const uint64_t first = available > Budget::kLeastBytes ? next_frame_bytes(end) : 0;
   allocate({});
@@ -102,11 +97,9 @@ void Frames::pass(uint64_t frames, uint64_t bytes) {
 }
 
 std::optional<store::Records> Frames::frame_in_place(std::string_view event) {
-  const bool is_alone = protocol::frame_bytes(copied_) == copy_.grant.bytes();
+  const bool is_alone = protocol::frame_bytes(copied_) == grant_.bytes();
   if (!is_alone || event.size() < Budget::kLeastBytes) return std::nullopt;
-  const bool is_summed = event.data() == copy_.summed.data() && event.size() == copy_.summed.size();
-  const uint32_t crc = is_summed ? copy_.crc : record::crc32c(event);
-  store::Records records(std::move(copy_.buffer), copy_.capacity(), event, crc);
+  store::Records records(std::move(buffer_), grant_.bytes() + 2 * kMarginBytes, event);
   allocate({});
   return records;
 }

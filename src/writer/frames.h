@@ -1,7 +1,9 @@
 #pragma once
 
+#include "os/memory.h"
+#include "queue/budget.h"
+#include "queue/consumer.h"
 #include "store/records.h"
-#include "writer/copies_ahead.h"
 
 namespace tfeventd::writer {
 
@@ -41,11 +43,6 @@ class Frames {
   // If `event` is in the buffer's only frame, makes a record of it there, and takes the buffer.
   std::optional<store::Records> frame_in_place(std::string_view event);
 
-  // Once the buffer is spent, starts on the next frames if they are large.
-  void copy_ahead(uint64_t end) {
-    if (!copy_.buffer) ahead_.start(position_, end);
-  }
-
   // Frees a buffer whose frames have all been passed.
   void free_spent_buffer();
 
@@ -60,11 +57,11 @@ class Frames {
   queue::Budget& budget_;
   uint64_t position_ = 0;
   uint64_t sequence_ = 0;
-  Copy copy_;
+  queue::Budget::Grant grant_;
+  os::Buffer buffer_;
   std::string_view copied_;        // From position_ on.
   Bytes::Fetch fetch_;             // While the buffer serves a frame that has stayed in the ring.
   std::optional<Bytes> streamed_;  // That frame's message, until it is passed.
-  CopiesAhead ahead_{ring_, budget_};
 };
 
 }  // namespace tfeventd::writer
