@@ -206,6 +206,9 @@ std::map<std::string, Folder> Index::list() {
       for (Folder& folder : list_folders(root.path, {.skipped = skipped})) {
         if (folder.event_files.empty()) continue;
         std::string name = as_text(root.prefix + folder.name);
+        const auto namesake = runs.find(name);
+        if (namesake != runs.end() && namesake->second.path != folder.path)
+          name = as_text(folder.path.native());
         runs.emplace(std::move(name), std::move(folder));
       }
     } catch (const std::exception& error) {
