@@ -17,7 +17,7 @@ from unittest import mock
 import table
 from harness.build import BUILD
 from harness.private_daemons import own_shared_memory
-from publish import ROUNDS, publish
+from publish import ROUNDS, placed_rows, publish
 from trial import Row, Sample, Trial
 
 
@@ -100,6 +100,8 @@ def main() -> None:
         parser.error("--rounds must be 1 or more")
     if options.publish and (options.quick or options.against):
         parser.error("--quick and --against give no figures to publish")
+    if options.publish and (unplaced := {*(options.rows or rows)} - {*placed_rows()}):
+        parser.error(f"name {min(unplaced)} in a `figures` comment of docs/benchmarks.md")
 
     if options.quick:
         print("A quick pass: the figures mean nothing.\n")
@@ -111,7 +113,7 @@ def main() -> None:
         results = measure(rows[name], options)
         print(*table.lines(rows[name], results), sep="\n", flush=True)
         if options.publish:
-            publish(rows[name], results, options.rounds, options.dir, list(rows))
+            publish(rows[name], results, options.rounds, options.dir)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Puts a row's figures into the table and the chart of docs/benchmarks.md."""
+"""Puts a row's figures into its table and the chart of docs/benchmarks.md."""
 
 import math
 import os
@@ -15,6 +15,8 @@ from trial import Row
 ROUNDS = 5
 PAGE = ROOT / "docs/benchmarks.md"
 CHART = ROOT / "docs/benchmarks.svg"
+TABLE = re.compile(r"(<!-- figures: (.*) -->\n)(?:\|.*\n)*")
+HEADING = re.compile(r"(?<=<!-- machine -->\n).*?, on (.*)\.")
 
 
 def leads(block: str) -> list[tuple[str, float]]:
@@ -68,24 +70,32 @@ def without_machine(block: str, usual: str) -> tuple[str, str]:
     return (block.replace(named[0], "", 1), named[1]) if named else (block, usual)
 
 
-def publish(row: Row, results: table.Results, rounds: int, folder: str, order: list[str]) -> None:
+def placed_rows() -> list[str]:
+    """Those that a table of the page has a place for."""
+    return [name for _, names in TABLE.findall(PAGE.read_text()) for name in names.split()]
+
+
+def publish(row: Row, results: table.Results, rounds: int, folder: str) -> None:
     """The other rows stay. The heading names the machine of most, and the rest name their own."""
-    before, old, after = re.split(
-        r"(?s)(?<=<!-- figures -->)(.*)(?=<!-- end -->)", PAGE.read_text()
-    )
-    usual = old.partition(", on ")[2].partition(".\n")[0]
+    page = PAGE.read_text()
+    (usual,) = HEADING.findall(page)
     blocks = {
         found[1]: without_machine(found[0], usual)
-        for found in re.finditer(r"\| `(\S+)`: .*\n(\|  \|.*\n)*", old)
+        for old in TABLE.finditer(page)
+        for found in re.finditer(r"\| `(\S+)`: .*\n(\|  \|.*\n)*", old[0])
     }
     work = row.work if rounds == ROUNDS else f"{row.work} (rounds: {rounds})"
     lines = "".join(f"{line}\n" for line in table.lines(row, results))
     blocks[row.name] = lines.replace(row.work, work, 1), machine(folder)
-    measured = [blocks[name] for name in order if name in blocks]
-    usual = statistics.mode(on for _, on in measured)
-    kept = [
-        block if on == usual else block.replace(" |", f" (on {on}) |", 1) for block, on in measured
-    ]
+    usual = statistics.mode(on for _, on in blocks.values())
+    kept = {
+        name: block if on == usual else block.replace(" |", f" (on {on}) |", 1)
+        for name, (block, on) in blocks.items()
+    }
+
+    def filled(old: re.Match[str]) -> str:
+        return f"{old[1]}{table.HEADER}\n{''.join(kept.get(name, '') for name in old[2].split())}"
+
     heading = f"{ROUNDS} rounds, unless a row says otherwise, on {usual}."
-    PAGE.write_text(f"{before}\n{heading}\n\n{table.HEADER}\n{''.join(kept)}{after}")
-    CHART.write_text(chart([bar for block in kept for bar in leads(block)]))
+    PAGE.write_text(TABLE.sub(filled, HEADING.sub(lambda _: heading, page)))
+    CHART.write_text(chart([bar for n in placed_rows() if n in kept for bar in leads(kept[n])]))
