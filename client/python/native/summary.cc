@@ -4,6 +4,7 @@
 #include "array.h"
 #include "bindings.h"
 #include "gil.h"
+#include "summary/histograms/buckets.h"
 
 namespace tfeventd::python {
 namespace {
@@ -146,6 +147,7 @@ Summary tensor_scalar(std::string_view tag, double value, bool double_precision)
 }
 
 void bind_summary(nb::module_& module) {
+  module.def("default_edges", summary::default_edges);
   nb::class_<Summary>(module, "Summary")
       .def("SerializeToString", serialized)
       .def("warnings", warnings_of)

@@ -11,6 +11,7 @@ import numpy as np
 from .._native import Summary, floats_head
 from .._run.errors import describe
 from .._run.run import Split
+from . import on_device
 from .arrays import Array, as_array, as_doubles
 from .bins import by_rule
 from .images import arrange, to_bytes
@@ -49,6 +50,9 @@ def tensor(tag: str, values: Any, large: IsLarge) -> Summary | Split:
 
 def histogram(tag: str, values: Any, bins: Any, max_bins: Any, default_bins: Any) -> Summary:
     """`default_bins` is None unless the script may have changed its writer's."""
+    is_usual = isinstance(bins, str) and bins == "tensorflow" and max_bins is default_bins is None
+    if is_usual and on_device.is_worth_it(values) and (counted := on_device.histogram(tag, values)):
+        return counted
     masked = isinstance(values, np.ndarray) and hasattr(values, "compressed")
     array = as_array(tag, values.compressed() if masked else values)
     most = 0 if max_bins is None else _count(tag, "max_bins", max_bins)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 
+from .._native import default_edges
 from .._run.location import Location
 from .._run.settings import Settings
 from .._values.numbers import as_step
@@ -148,7 +149,7 @@ class SummaryWriterBase:
     @functools.cached_property
     def default_bins(self) -> list[float]:
         """The edges that `bins="tensorflow"` means: 0 and ±1e-12·1.1^k. It may be set."""
-        return _default_bins()
+        return default_edges()
 
 
 def _open_writers(writer: SummaryWriterBase) -> list[Any]:
@@ -187,7 +188,7 @@ def constructor(init: _Method) -> _Method:
             vars(self)["_tfeventd_follows"] = True
         follow(self, "__init__", *args, **kwargs)
         runs.home = runs.home.related(self._tfeventd_folder())
-        if type(bins := vars(self).get("default_bins")) is list and bins == _default_bins():
+        if type(bins := vars(self).get("default_bins")) is list and bins == default_edges():
             del self.default_bins  # C++ is faster with its own.
         self._tfeventd_settle()
         if "_tfeventd_follows" in vars(self):
@@ -200,10 +201,3 @@ def _takes(init: Callable[..., None], args: tuple[Any, ...], kwargs: dict[str, A
     """Whether each argument has a parameter of its own."""
     names = init.__code__.co_varnames[1 : init.__code__.co_argcount]
     return len(args) <= len(names) and kwargs.keys() <= {*names, *(init.__kwdefaults__ or ())}
-
-
-def _default_bins() -> list[float]:
-    positive = [1e-12]
-    while positive[-1] * 1.1 < 1e20:
-        positive.append(positive[-1] * 1.1)
-    return [*(-edge for edge in reversed(positive)), 0, *positive]
