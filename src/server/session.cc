@@ -283,13 +283,20 @@ void Session::drain() {
     finish_ring();
   } else {
     ::shutdown(socket_, SHUT_RD);  // What has been sent can still be read.
+    has_shut_input_ = true;
   }
+}
+
+bool Session::goes_on() const {
+  if (!ring_ || is_adopted()) return false;
+  // A ring may have been on its way as we shut the socket, whose end then tells nothing.
+  return !inbox_.ended() || (has_shut_input_ && queue::has_writer(ring_->descriptor()));
 }
 
 void Session::finish_ring() {
   next_ = Next::kEnd;
   // A client that lives on after the daemon may publish more. One that hung up first cannot.
-  const bool has_ended = is_adopted() || (inbox_.ended() && !ring_->is_moving());
+  const bool has_ended = is_adopted() || (!goes_on() && !ring_->is_moving());
   if (has_ended) client_.turn.mark_gone();
   if (writer_->finish_at(ring_->untrusted_published(), has_ended)) ring_is_spent_ = has_ended;
 }

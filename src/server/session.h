@@ -69,7 +69,7 @@ class Session {
   // Whether its ring outlasts both its process and this daemon.
   bool is_kept() const;
   // Whether its process is still there, and has a ring.
-  bool goes_on() const { return ring_ && !inbox_.ended(); }
+  bool goes_on() const;
   uint64_t dropped() const { return ring_ ? ring_->dropped() : 0; }
   writer::Activity::Report report() { return client_.activity.report(); }
   void describe(pb::Status::Client& client);
@@ -101,6 +101,7 @@ class Session {
   uint32_t seen_fate_ = 0;
   uint64_t published_a_second_ago_ = 0;
   bool draining_ = false;
+  bool has_shut_input_ = false;
   bool asleep_ = false;
   bool is_kept_ = true;
   bool ring_is_spent_ = false;  // Nothing more will ever be read from it, by any daemon.

@@ -1,30 +1,34 @@
 """The daemon under a service manager, by the real protocol."""
 
+import fcntl
 import os
 import signal
+import socket
 import subprocess
+from contextlib import closing
 
 import pytest
 
 from harness.build import program
 from harness.job import steps_in
+from harness.raw_client import RawClient, RawRing, request
 from harness.waiting import freeze, wait_until
 
 
 @pytest.mark.system
 def test_the_first_job_starts_the_daemon_through_systemds_own_activator(short_folder, start_job):
-    socket = short_folder / "socket"
-    command = ["systemd-socket-activate", "-l", socket, program("tfeventd")]
+    path = short_folder / "socket"
+    command = ["systemd-socket-activate", "-l", path, program("tfeventd")]
     unused = short_folder / "unused"
     with subprocess.Popen([*command, "--logdir", short_folder, "--socket", unused]) as activator:
         try:
-            wait_until(socket.exists)
-            start_job(socket).do("run r", "log 10", "close")
+            wait_until(path.exists)
+            start_job(path).do("run r", "log 10", "close")
         finally:
             activator.terminate()
     assert activator.returncode == 0
     assert steps_in(short_folder / "r") == list(range(10))
-    assert socket.exists(), "the socket is the manager's"
+    assert path.exists(), "the socket is the manager's"
     assert not unused.exists()
 
 
@@ -72,6 +76,19 @@ def test_restarts_under_a_running_job_lose_and_double_nothing(manager, start_job
     assert steps_in(manager.logdir / "r") == list(range(50_000))
     wait_until(lambda: not manager.store, "the closed ring to leave the store")
     assert manager.count("STOPPING") == (5 if how == signal.SIGTERM else 0)
+
+
+def test_a_job_that_arrives_as_the_daemon_stops_is_not_taken_for_dead(manager):
+    manager.start()
+    freeze(manager.pid)
+    os.kill(manager.pid, signal.SIGTERM)
+    with closing(RawRing()) as ring, closing(RawClient(manager.socket, greet=False)) as client:
+        fcntl.lockf(ring.descriptor, fcntl.LOCK_EX, 1)  # As a job does, to show that it lives.
+        ring.publish(request(run=1, open={"name": b"r"}))
+        client.send(request(hello={"version": 1}))
+        socket.send_fds(client.socket, [request(attach={})], [ring.descriptor])
+        assert manager.stop(signal.SIGCONT) == 0
+        assert (manager.count("FDSTORE"), manager.count("FDSTOREREMOVE")) == (1, 0)
 
 
 def test_the_watchdog_is_fed_while_a_run_is_held_up(manager, start_job):
