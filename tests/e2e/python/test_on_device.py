@@ -1,4 +1,4 @@
-"""The histogram that PyTorch's kernels count is the one of C++. Without a GPU they run on the CPU."""
+"""PyTorch's kernels count the same histogram as C++. Without a GPU they run on the CPU."""
 
 import math
 

@@ -45,7 +45,6 @@ def write(file, *events):
 def test_every_route_to_a_long_curve_has_its_spike_dip_nan_and_end(board):
     stored = board_job.long_loss()
     card = {point["step"]: float(point["value"]) for point in board.card("loss")["long"]}
-    assert board.get("custom_scalars/scalars", tag="loss")["tag_to_events"] == {}
     custom = board.get("custom_scalars/scalars", run="long", tag="loss")["tag_to_events"]["loss"]
     for served in (points(board, "long", "loss"), card, {s: float(v) for _, s, v in custom}):
         assert {board_job.SPIKE, board_job.DIP, board_job.NAN, len(stored) - 1} <= served.keys()
@@ -184,7 +183,7 @@ def test_namesakes_in_a_spec_both_show(start_board, tmp_path):
     assert sorted(board.get("/data/runs")) == ["c/train", "test", "train"]
     write(tmp_path / "b/train/events.out.tfevents.1", {"tag": "loss", "simple_value": 2})
     assert board.wait_for("scalars/scalars", run=f"{tmp_path}/b/train", tag="loss")[0][2] == 2
-    assert board.scalars("train", "loss")[0][2] == 1
+    assert board.scalars("train", "loss") == [(0, 1)]
 
 
 def test_a_notebook_starts_it(logged, tmp_path):

@@ -130,7 +130,7 @@ class Routes:
 
     def _custom_scalars(self, request: _Request) -> Any:
         answer = self._original(request, HTTP_ACCEPT_ENCODING="")
-        if answer.status_code != 200 or not answer.json or "run" not in request.args:
+        if answer.status_code != 200 or not answer.json:
             return answer
         body = answer.json
         body["tag_to_events"] |= with_same_steps(
