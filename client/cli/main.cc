@@ -14,7 +14,6 @@ namespace tfeventd::cli {
 namespace {
 
 constexpr int kUsageStatus = 2;
-constexpr const char* kPathHelp = "An event file or a log directory";
 
 // The rules between options that CLI11 cannot state. These throw CLI::ValidationError.
 
@@ -52,7 +51,9 @@ void add_patterns(CLI::App& sub, const char* name, std::vector<std::string>& pat
 }
 
 void describe_selection(CLI::App& sub, Selection& selection) {
-  sub.add_option("PATH", selection.path, kPathHelp)->required();
+  sub.add_option("PATH", selection.path,
+                 "An event file or a log directory; with the Python package, also a bucket's URL")
+      ->required();
   add_patterns(sub, "--run", selection.runs, "Only runs like 'lr-0.1/*'; repeatable");
   add_patterns(sub, "--tag", selection.tags, "Only tags like 'val/*'; repeatable");
 }
@@ -89,7 +90,7 @@ class CommandLine {
     describe_export();
     describe_compact();
     add("verify", "Check that TensorBoard can read every record", verify_)
-        .add_option("PATH", verify_.path, kPathHelp)
+        .add_option("PATH", verify_.path, "An event file or a log directory")
         ->required();
     app_.add_subcommand("run", "Run a command, and stay until its events are stored")
         ->add_option("CMD", "The command and its arguments")

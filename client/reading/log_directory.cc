@@ -177,8 +177,8 @@ std::vector<Folder> list_folders(const fs::path& path, const Listener& listener,
   if (failure && is_url(path.native())) {
     throw Error(Error::Code::kInvalid,
                 text::quote(path.native()) +
-                    " is a URL, which only the ls, tail and export of the Python package "
-                    "tfeventd take: install that with pip, or copy the files to a folder");
+                    " is a URL, which only ls, show, plot, tail and export take, and only in the "
+                    "Python package tfeventd: use those, or copy the files to a folder");
   }
   std::vector<Folder> folders;
   if (fs::is_directory(status)) {

@@ -270,7 +270,7 @@ def test_progress_shows_on_a_terminal_only(logdir, tmp_path):
         (("compact", ".", "x", "--keep-spikes"), 2, "--max-points 5"),
         (("tail", "missing", "--follow"), 1, '"missing": No such file'),
         (("verify", "missing"), 1, '"missing": No such file'),
-        (("ls", "s3://bucket/runs"), 1, "of the Python package tfeventd"),
+        (("ls", "s3://bucket/runs"), 1, "in the Python package tfeventd"),
         (("verify", "."), 1, "no event files"),
         (("export", "table.csv"), 1, "no event file"),
     ],

@@ -83,6 +83,8 @@ class Download:
         """For follow() to fill."""
         with self._cache.view() as self._view:
             self._top = f"{self._view}/runs"
+            with contextlib.suppress(*_SIGNS_OF_DELETION):
+                os.mkdir(self._top)
             yield self._top
 
     @contextlib.contextmanager

@@ -29,7 +29,10 @@ def is_worth_it(values: Any) -> bool:
 def histogram(tag: str, tensor: Any) -> Summary | None:
     """None for what is left to C++: values that are not finite, a rare layout, a full device."""
     try:
-        rows = [_counted(piece) for piece in tensor.detach().reshape(-1).split(_PIECE)]
+        # In the order of its memory, so that flattening a transposed one copies nothing.
+        axes = sorted(range(tensor.dim()), key=tensor.stride, reverse=True)
+        flat = tensor.detach().permute(axes).reshape(-1)
+        rows = [_counted(piece) for piece in flat.split(_PIECE)]
         table = np.stack([row.cpu().numpy() for row in rows])
     except RuntimeError:
         return None

@@ -196,4 +196,5 @@ def test_the_board_serves_a_url_and_follows_it(bucket, tmp_path):
         assert board.scalars("b", "loss") == [(3, 3)]
         assert board.scalars("a", "loss", 2) == [(1, 1), (2, 2)]
         assert board.stop() == 0
+        assert "cannot read" not in board.log
     assert not list(tmp_path.glob("home/tfeventd/buckets/view-*"))
