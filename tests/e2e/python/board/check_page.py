@@ -123,9 +123,7 @@ def test_a_selected_run_gets_the_detail(visit, logged):
     assert len(last_card(page)["trial-003"]) < 900
     page.locator("runs-selector input[autocomplete]").first.press_sequentially("-00[34]")
     until(page, lambda: len(last_card(page)["trial-003"]) == 900)
-    page.locator('runs-selector [data-id$="trial-004"] input[type=checkbox]').dispatch_event(
-        "click"
-    )
+    page.locator('runs-selector [data-id$="trial-004"] mat-checkbox').click()
     until(page, lambda: len(last_card(page)["trial-004"]) < 50)
 
 
