@@ -1,7 +1,9 @@
 """tf.summary, Keras, Flax and CLU under tfeventd-run. scripts/check-tensorflow installs them."""
 
 import contextlib
+import os
 import re
+import signal
 import subprocess
 import sys
 import textwrap
@@ -16,7 +18,7 @@ from same_training import assert_same_training
 
 from harness.build import run
 from harness.events import event_files, read_events, writer_of
-from harness.waiting import wait_until
+from harness.waiting import freeze, wait_until
 
 PRELUDE = """
 import sys
@@ -149,8 +151,11 @@ def test_mixed_runs_show_whole_while_they_are_written(start_tensorboard, loader)
         do(f"writers = {{run: tf.summary.create_file_writer('logs/' + run) for run in {calls}}}")
         do("second = tf.summary.create_file_writer('logs/two_writers')")
         for step in range(4):
+            # The old loader leaves the first of TensorFlow's two files once it sees the second.
+            freeze(board.pid)
             for run, kinds in calls.items():
                 do(f"{kinds.split()[step]}(writers[{run!r}], {step})")
+            os.kill(board.pid, signal.SIGCONT)
             for run in calls:
                 assert board.scalars(run, "loss", step + 1) == points(step + 1)
             do("writers['two_writers'] = second")
