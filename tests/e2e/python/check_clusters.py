@@ -186,7 +186,7 @@ def slurm(tmp_path, monkeypatch, request):
             cleanup.callback(server.terminate)
         cleanup.callback(run, "scancel", "--user=root", check=False)
         wait_until(lambda: "idle" in run("sinfo", check=False).stdout, "the node")
-        yield
+        yield tracker
 
 
 @pytest.mark.parametrize("launcher", [["tfeventd-run"], []], ids=["launcher", "last words"])
@@ -207,7 +207,8 @@ def test_slurm_loses_nothing_to_scancel_or_a_time_limit(slurm, private_daemons, 
         wait_until(has_ended, "the job's end", timeout=180)
         assert f"JobState={state}" in run("scontrol", "show", "job", job).stdout
         for rank in range(8):
-            check_flood(Path(name, str(rank)))
+            # linuxproc signals a launcher's descendants, so that one has to start another daemon.
+            check_flood(Path(name, str(rank)), 2 if launcher and slurm == "linuxproc" else 1)
 
     job = submit("cancelled")
     run("scancel", job)

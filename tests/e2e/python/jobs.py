@@ -6,7 +6,7 @@ import sys
 import textwrap
 
 from harness.build import run
-from harness.events import event_files, read_scalars
+from harness.events import death_marks, event_files, read_scalars
 
 
 def command(script, *arguments):
@@ -39,9 +39,10 @@ def count_in(folder):
     return int.from_bytes(file.read_bytes(), "little") if file.exists() else 0
 
 
-def check_flood(folder):
+def check_flood(folder, most_daemons=1):
     """For a job that logs "a" without end, and counts its returned calls in the file "count"."""
     logged = read_scalars(folder)["a"]
     assert logged == points(len(logged))
     assert len(logged) - count_in(folder) in (0, 1)
-    assert len(event_files(folder)) == 1
+    assert len(event_files(folder)) <= most_daemons
+    assert len(death_marks(folder)) == 1
